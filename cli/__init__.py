@@ -1,0 +1,1 @@
+"""The `muzero` command: one module for each subcommand."""

@@ -1,0 +1,74 @@
+"""The `muzero` command. A subcommand's module is imported only when it runs."""
+
+import importlib
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+STARTED = time.monotonic()  # `--minutes` counts from here.
+
+COMMANDS = {
+    "train": "Train an agent by self-play, or resume a run.",
+    "eval": "Measure a model's mean return.",
+    "match": "Play two players against each other, and rate them.",
+    "play": "Play against a model in the terminal, or watch it.",
+    "export": "Write a run's networks as a model directory.",
+    "presets": "List the presets, or show one's settings.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from ..envs.errors import unknown
+
+            raise unknown("command", cmd_name, COMMANDS)
+        return importlib.import_module(f".{cmd_name}", __package__).command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="muzero")
+@click.pass_context
+def muzero(ctx: click.Context) -> None:
+    """Train MuZero agents, measure them, and play against them."""
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # NumPy does no large products here, and its idle BLAS threads would spin on busy cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(muzero.main(arguments, "muzero", standalone_mode=False))
+    except click.Abort:
+        sys.exit(130)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except (OSError, MemoryError) as error:
+        _fail(str(error) or "out of memory")
+    except ValueError as error:
+        from ..envs.errors import MuZeroError  # Not at the top: `--help` does without NumPy.
+
+        if not isinstance(error, MuZeroError):
+            raise
+        _fail(str(error))
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    click.echo(f"error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

@@ -1,0 +1,19 @@
+"""Errors that a user can cause and fix. The command line prints each as one line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class MuZeroError(ValueError):
+    """Bad input, or a run that cannot go on. The message names the cause."""
+
+
+class IllegalMoveError(MuZeroError):
+    """A move that the rules do not allow here. The game is unchanged."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> MuZeroError:
+    """The error for a misspelt name, suggesting the nearest known one."""
+    by_lower_case = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.0)
+    return MuZeroError(f"unknown {kind} {name!r}; did you mean {by_lower_case[nearest[0]]!r}?")

@@ -1,0 +1,160 @@
+"""The contract between a game and everything else."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Annotated, Literal, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from .errors import IllegalMoveError
+
+Size = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Continuation(IntEnum):
+    """How the next position's value counts for the player who just moved: a discount's sign."""
+
+    OPPONENT = -1
+    CUT = 0  # A life was lost: the return stops here, but play goes on.
+    SAME_PLAYER = 1
+
+
+class GameSpec(msgspec.Struct, frozen=True):
+    """What a network must know about a game. Stored with every model."""
+
+    name: str
+    players: Literal[1, 2]  # Two-player games are zero-sum.
+    actions: Size
+    observation_shape: tuple[Size, ...]  # Boards and images are [height, width, planes].
+    observation_dtype: Literal["uint8", "float32"] = "float32"
+    observation_scale: float = 1.0  # h multiplies its input by this: 1/255 for pixels.
+    irregular_turns: bool = False  # Extra turns or lost lives, so g learns the continuation.
+
+    @property
+    def usual_continuation(self) -> Continuation:
+        return Continuation.OPPONENT if self.players == 2 else Continuation.SAME_PLAYER
+
+
+class Step(NamedTuple):
+    """What one action led to."""
+
+    reward: float  # For the player who moved.
+    continuation: Continuation
+    terminated: bool = False  # The rules ended the game: nothing more can be won.
+    truncated: bool = False  # A move cap ended it: the last position still has a value.
+
+
+class Symmetry(NamedTuple):
+    """A relabelling of the game that leaves its rules unchanged."""
+
+    observation: np.ndarray  # mirrored.flat[i] == original.flat[observation[i]]
+    actions: np.ndarray  # Action a in the original is actions[a] in the mirrored game.
+
+
+class Game(ABC):
+    """One game in progress. Actions are indices; moves are their names in the game's notation."""
+
+    spec: GameSpec
+
+    @abstractmethod
+    def reset(self, seed: int | None = None) -> None:
+        """Starts again. A new instance is already at the start."""
+
+    @abstractmethod
+    def observe(self) -> np.ndarray:
+        """The position from the view of the player to move, in the spec's shape and dtype."""
+
+    @abstractmethod
+    def legal_actions(self) -> Sequence[int]:
+        """Ascending. Empty after termination only: a truncated position can still be searched."""
+
+    @abstractmethod
+    def step(self, action: int) -> Step:
+        """Takes an action, or raises `IllegalMoveError` and changes nothing."""
+
+    @property
+    @abstractmethod
+    def is_over(self) -> bool:
+        """Whether the game has terminated or been truncated."""
+
+    @property
+    def to_play(self) -> int:
+        """The player to move: 0 moves first."""
+        return 0
+
+    def move_name(self, action: int) -> str:
+        return str(action)
+
+    def legal_moves(self) -> list[str]:
+        return [] if self.is_over else [self.move_name(a) for a in self.legal_actions()]
+
+    def legal_mask(self) -> np.ndarray:
+        mask = np.zeros(self.spec.actions, bool)
+        mask[list(self.legal_actions())] = True
+        return mask
+
+    def parse_move(self, move: str) -> int:
+        """The action that a legal move names."""
+        if self.is_over:
+            raise IllegalMoveError(f"illegal move {move!r}: the game is over")
+        actions = {self.move_name(action): action for action in self.legal_actions()}
+        name = str(move).strip()
+        if name not in actions:
+            raise IllegalMoveError(f"illegal move {move!r}: choose from {' '.join(actions)}")
+        return actions[name]
+
+    def play(self, move: str) -> Step:
+        return self.step(self.parse_move(move))
+
+    def set_position(self, position: str) -> None:
+        """Sets up a position. Unless the game has a notation for those: moves from the start."""
+        for move in position.split():
+            self.play(move)
+
+    def copy(self) -> Self:
+        return copy.deepcopy(self)
+
+    def legal_line(self, actions: Iterable[int]) -> list[str]:
+        """The moves of a planned line, cut where it leaves the rules."""
+        game, moves = self.copy(), []
+        for action in actions:
+            if game.is_over or action not in game.legal_actions():
+                break
+            moves.append(game.move_name(action))
+            game.step(action)
+        return moves
+
+    def play_out(self, rng: np.random.Generator) -> float:
+        """Plays on at random to the end. Returns the rewards' sum for the player now to move."""
+        player, total = self.to_play, 0.0
+        while not self.is_over:
+            sign = 1 if self.to_play == player else -1
+            total += sign * self.step(self.random_action(rng)).reward
+        return total
+
+    def random_action(self, rng: np.random.Generator) -> int:
+        actions = self.legal_actions()
+        return actions[int(rng.random() * len(actions))]
+
+    def open_at_random(self, moves: int, rng: np.random.Generator) -> None:
+        """Starts again and plays `moves` random moves, or fewer where the game would end."""
+        while True:
+            self.reset(int(rng.integers(2**31)))
+            played = 0
+            while played < moves and not self.is_over:
+                self.step(self.random_action(rng))
+                played += 1
+            if not self.is_over:
+                return
+            moves = played - 1
+
+    def symmetries(self) -> list[Symmetry]:
+        """Every symmetry but the identity."""
+        return []
+
+    def action_planes(self) -> np.ndarray:
+        """How a convolutional g sees each action: [actions, height or 1, width or 1, planes]."""
+        return np.eye(self.spec.actions, dtype=np.float32)[:, None, None, :]

@@ -1,0 +1,49 @@
+"""What the search needs from a model of the game."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Root(NamedTuple):
+    """Positions to search from. All float32."""
+
+    state: np.ndarray  # [rows, state_size]
+    logits: np.ndarray  # [rows, actions]
+    value: np.ndarray  # [rows], for the player to move
+
+
+@dataclass
+class Transition:
+    """Fixed buffers. The search fills `state` and `action`; `run()` fills the rest, in place."""
+
+    state: np.ndarray  # float32 [rows, state_size]
+    action: np.ndarray  # int32 [rows]
+    next_state: np.ndarray  # float32 [rows, state_size]
+    reward: np.ndarray  # float32 [rows], for the player who moved
+    discount: np.ndarray  # float32 [rows], negative where the other player moves next
+    logits: np.ndarray  # float32 [rows, actions], in the next state; -inf rules an action out
+    value: np.ndarray  # float32 [rows], of the next state, for its player to move
+    run: Callable[[], object]
+
+    @classmethod
+    def allocate(
+        cls, rows: int, state_size: int, actions: int, run: Callable[[], object]
+    ) -> "Transition":
+        return cls(
+            state=np.zeros((rows, state_size), np.float32),
+            action=np.zeros(rows, np.int32),
+            next_state=np.zeros((rows, state_size), np.float32),
+            reward=np.zeros(rows, np.float32),
+            discount=np.zeros(rows, np.float32),
+            logits=np.zeros((rows, actions), np.float32),
+            value=np.zeros(rows, np.float32),
+            run=run,
+        )
+
+
+class Model(Protocol):
+    def transition(self, rows: int) -> Transition:
+        """Buffers for stepping `rows` states at a time."""

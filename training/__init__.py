@@ -1,0 +1,1 @@
+"""Training by self-play. Importing this package does not load TensorFlow."""

@@ -1,0 +1,113 @@
+"""Every training setting, with its range and meaning. The defaults suit a small control task."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from ..envs import MuZeroError
+from ..inference.players import BASELINE_PATTERN
+from ..inference.search import RootPolicy
+
+
+def _doc(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+# fmt: off
+class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    game: Annotated[str, _doc("`connect4`, `tictactoe` or a Gymnasium id")]
+    seed: Annotated[int, _doc("Seeds weights, games, noise and sampling", ge=0, le=2**31 - 1)] = 0
+
+    # Budget
+    minutes: Annotated[float, _doc("Wall time of one command", gt=0, le=1e7)] = 5.0
+    updates: Annotated[int, _doc("Stop at this many updates in all; 0 for no limit", ge=0)] = 0
+
+    # Networks
+    network: Annotated[Literal["mlp", "tower"], _doc("Dense or convolutional blocks")] = "mlp"
+    width: Annotated[int, _doc("Units, or channels of a tower", ge=2, le=4096)] = 64
+    representation_blocks: Annotated[int, _doc("Residual blocks in h", ge=0, le=64)] = 1
+    dynamics_blocks: Annotated[int, _doc("Residual blocks in g", ge=0, le=64)] = 1
+    head_width: Annotated[int, _doc("Hidden units of f and the reward head", ge=1, le=4096)] = 64
+    bins: Annotated[int, _doc("Categories of value and reward", ge=2, le=2001)] = 101
+    value_limit: Annotated[float, _doc("Largest value or reward held", gt=0, le=1e9)] = 2000.0
+    squash_values: Annotated[bool, _doc("Space the bins by the paper's transform")] = True
+
+    # Self-play
+    root_policy: Annotated[RootPolicy, _doc("The search in self-play")] = "gumbel"
+    simulations: Annotated[int, _doc("Per self-play move", ge=1, le=100_000)] = 16
+    considered: Annotated[int, _doc("Root actions that Gumbel samples", ge=1, le=100_000)] = 16
+    dirichlet_alpha: Annotated[float, _doc("PUCT's root noise", gt=0, le=100)] = 0.25
+    sampled_moves: Annotated[int, _doc(
+        "PUCT samples this many moves of a game, then plays the best; 0 samples all, "
+        "at temperature 1, 0.5 and 0.25 as training goes", ge=0)] = 0
+    random_opening: Annotated[int, _doc(
+        "Games start after up to this many unrecorded random moves", ge=0, le=1000)] = 0
+    random_moves: Annotated[float, _doc("Share of moves played at random", ge=0, le=1)] = 0.0
+    actors: Annotated[int, _doc("Self-play processes", ge=1, le=256)] = 1
+    games: Annotated[int, _doc("Games that each actor plays at once", ge=1, le=8192)] = 16
+    piece_steps: Annotated[int, _doc(
+        "Longer episodes reach the replay in pieces of this length", ge=1, le=100_000)] = 50
+
+    # Targets
+    discount: Annotated[float, _doc("Per step", gt=0, le=1)] = 0.997
+    td_steps: Annotated[int, _doc("Rewards before a return bootstraps", ge=1, le=10_000)] = 10
+    td_lambda: Annotated[float, _doc(
+        "Below 1, mixes each step's search value into the return", ge=0, le=1)] = 1.0
+    unroll_steps: Annotated[int, _doc("Steps of g in the loss", ge=1, le=100)] = 5
+    symmetries: Annotated[bool, _doc("Train on the game's mirror images too")] = True
+
+    # Replay
+    replay_bytes: Annotated[int, _doc("Memory for the replay", ge=1024, le=2**44)] = 8_000_000
+    priority_exponent: Annotated[float, _doc("Alpha; 0 samples uniformly", ge=0, le=2)] = 0.0
+    importance_exponent: Annotated[float, _doc("Beta, under priorities", ge=0, le=1)] = 1.0
+    replay_ratio: Annotated[float, _doc(
+        "Positions sampled per environment step", gt=0, le=100_000)] = 16.0
+    warmup_steps: Annotated[int, _doc("Replay steps before the first update", ge=1)] = 2000
+
+    # Learner
+    batch_size: Annotated[int, _doc("Positions per update, over all devices", ge=1, le=65_536)] = 256
+    optimizer: Annotated[Literal["adam", "muon", "sgd"], _doc("The update rule")] = "adam"
+    learning_rate: Annotated[float, _doc("The peak", gt=0, le=10)] = 2e-3
+    weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 1e-4
+    value_weight: Annotated[float, _doc("Of the value loss", ge=0, le=1000)] = 0.5
+    consistency_weight: Annotated[float, _doc("Of the consistency loss", ge=0, le=1000)] = 2.0
+    refresh_updates: Annotated[int, _doc("Least updates between actors' models", ge=1)] = 20
+
+    # The exported model's search defaults
+    play_simulations: Annotated[int, _doc("Per move in play", ge=0, le=100_000)] = 50
+    play_root_policy: Annotated[RootPolicy, _doc("The search in play")] = "gumbel"
+
+    # Reporting
+    eval_games: Annotated[int, _doc("Games per evaluation; 0 for none", ge=0, le=100_000)] = 16
+    eval_opponent: Annotated[str, _doc(
+        "`random` or `uct:PLAYOUTS`, in two-player games", pattern=BASELINE_PATTERN)] = "uct:100"
+    eval_seconds: Annotated[float, _doc("Least time between evaluations", gt=0, le=1e7)] = 10.0
+    checkpoint_seconds: Annotated[float, _doc("Time between checkpoints", gt=0, le=1e7)] = 120.0
+# fmt: on
+
+
+# These can differ between the commands that make up one run. A change to any other makes it another.
+ADJUSTABLE = frozenset(
+    {
+        "minutes",
+        "updates",
+        "actors",
+        "play_simulations",
+        "play_root_policy",
+        "eval_games",
+        "eval_opponent",
+        "eval_seconds",
+        "checkpoint_seconds",
+    }
+)
+
+
+def check_same_run(stored: Config, asked: Config, where: object) -> None:
+    for key in Config.__struct_fields__:
+        old, new = getattr(stored, key), getattr(asked, key)
+        if key not in ADJUSTABLE and old != new:
+            raise MuZeroError(
+                f"{where} holds a different run: its {key} is {old!r}, not {new!r}; "
+                "choose another --out"
+            )

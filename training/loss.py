@@ -1,0 +1,73 @@
+"""MuZero's unrolled loss, with EfficientZero's consistency term."""
+
+import tensorflow as tf
+
+from .config import Config
+from .networks import Networks
+from .support import CONTINUATIONS
+from .targets import Batch
+
+
+def scale_gradient(x: tf.Tensor, scale: float) -> tf.Tensor:
+    """The identity, passing back `scale` times the gradient."""
+
+    @tf.custom_gradient
+    def identity(x: tf.Tensor) -> tuple[tf.Tensor, object]:
+        return tf.identity(x), lambda gradient: gradient * scale
+
+    return identity(x)
+
+
+def unrolled_loss(
+    networks: Networks, batch: Batch, config: Config
+) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+    """Each weighted term of the loss, as [batch], and each first position's value error."""
+    steps, size, support = config.unroll_steps, batch.weight.shape[0], networks.support
+    observation = tf.cast(batch.observation, tf.float32)
+    states, transitions = [networks.representation(observation[:, 0])], []
+    for k in range(steps):
+        # Halving keeps the gradient that reaches any one step of g about the same at any depth.
+        state, *heads = networks.dynamics([scale_gradient(states[-1], 0.5), batch.action[:, k]])
+        states.append(state)
+        transitions.append(heads)
+    policy_logits, value_logits = networks.prediction(tf.concat(states, 0))
+    reward_logits, *continuation_logits = (tf.concat(h, 0) for h in zip(*transitions, strict=True))
+
+    # The first position counts 1, and the unrolled ones 1/K each.
+    step_weight = tf.constant([1.0] + [1 / steps] * steps)
+    known = batch.known * step_weight
+
+    def total(per_step: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.reshape(per_step, (-1, size)) * tf.transpose(weight), 0)
+
+    def cross_entropy(logits: tf.Tensor, target: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+        return total(-tf.reduce_sum(_step_major(target) * tf.nn.log_softmax(logits), -1), weight)
+
+    value = cross_entropy(value_logits, support.encode(batch.value), known)
+    terms = {
+        "policy": cross_entropy(policy_logits, batch.policy, known),
+        "value": config.value_weight * value,
+        "reward": cross_entropy(reward_logits, support.encode(batch.reward), known[:, 1:]),
+    }
+    for logits in continuation_logits:
+        target = CONTINUATIONS.encode(batch.continuation)
+        terms["continuation"] = cross_entropy(logits, target, known[:, 1:])
+    if config.consistency_weight:
+        real = tf.stop_gradient(networks.representation(_step_major(observation[:, 1:])))
+        distance = 1 - _correlation(tf.concat(states[1:], 0), real)
+        observed = batch.observed[:, 1:] / steps
+        terms["consistency"] = config.consistency_weight * total(distance, observed)
+    return terms, tf.abs(support.decode(value_logits[:size]) - batch.value[:, 0])
+
+
+def _step_major(x: tf.Tensor) -> tf.Tensor:
+    """[batch, steps, ...] to [steps * batch, ...], the order of the unrolled states."""
+    return tf.concat(tf.unstack(x, axis=1), 0)
+
+
+def _correlation(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
+    """Cosine similarity after centring: states in [0, 1] would all look alike without it."""
+    a, b = (tf.reshape(x, (x.shape[0], -1)) for x in (a, b))
+    a, b = (x - tf.reduce_mean(x, 1, keepdims=True) for x in (a, b))
+    norms = tf.reduce_sum(a * a, 1) * tf.reduce_sum(b * b, 1)
+    return tf.reduce_sum(a * b, 1) * tf.math.rsqrt(norms + 1e-8)

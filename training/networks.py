@@ -1,0 +1,163 @@
+"""Representation h, dynamics g and prediction f, in the Keras API common to versions 2.15 and 3.
+
+There is no batch normalisation: each residual block starts as the identity, and states are
+rescaled at every step. So a network computes the same in training and in play, on any number
+of replicas.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from ..envs import Game
+from ..export import KerasModels
+from .config import Config
+from .support import CONTINUATIONS, Support
+
+Tensor = Any  # A symbolic Keras tensor, whose class differs between Keras versions.
+
+HEAD_PLANES = 8  # A tower's heads narrow the state to this many planes before flattening it.
+
+
+def scale_state(state: tf.Tensor) -> tf.Tensor:
+    """Min-max scaling to [0, 1], per sample."""
+    axes = list(range(1, len(state.shape)))
+    shifted = state - tf.reduce_min(state, axes, keepdims=True)
+    return shifted / (tf.reduce_max(shifted, axes, keepdims=True) + 1e-5)
+
+
+class Networks:
+    """The training networks. Value, reward and continuation come out as logits over bins."""
+
+    def __init__(self, game: Game, config: Config) -> None:
+        self.spec, self._config = game.spec, config
+        self.support = Support(config.bins, config.value_limit, config.squash_values)
+        self._tower = config.network == "tower"
+        self._seeds = np.random.default_rng(config.seed)
+        self.representation = self._representation()
+        self._state_shape = tuple(self.representation.output_shape[1:])
+        self.dynamics = self._dynamics(game)
+        self.prediction = self._prediction()
+
+    def variables(self) -> dict[str, tf.Variable]:
+        """By names that do not depend on the Keras version."""
+        return {
+            f"{model.name}/{layer.name}/{role}": _tf_variable(weight)
+            for model in (self.representation, self.dynamics, self.prediction)
+            for layer in model.layers
+            for role, weight in zip(("kernel", "bias"), layer.trainable_weights, strict=False)
+        }
+
+    def for_export(self) -> KerasModels:
+        """The same networks, sharing these weights, with scalar outputs."""
+        discount = self._config.discount
+        next_state, reward, *continuation = self.dynamics.outputs
+        scalars = [_apply(self.support.decode, reward)]
+        scalars += [_apply(lambda x: discount * CONTINUATIONS.decode(x), c) for c in continuation]
+        policy, value = self.prediction.outputs
+        return KerasModels(
+            self.representation,
+            keras.Model(self.dynamics.inputs, [next_state, *scalars]),
+            keras.Model(self.prediction.inputs[0], [policy, _apply(self.support.decode, value)]),
+        )
+
+    def _representation(self) -> keras.Model:
+        x = observation = keras.Input(self.spec.observation_shape)
+        if self.spec.observation_scale != 1:
+            x = _apply(lambda x: x * self.spec.observation_scale, x)
+        x = self._linear(x if self._tower else _flatten(x), "input", activation="relu")
+        state = self._trunk(x, self._config.representation_blocks)
+        return keras.Model(observation, state, name="representation")
+
+    def _dynamics(self, game: Game) -> keras.Model:
+        state, action = keras.Input(self._state_shape), keras.Input((), dtype="int32")
+        if self._tower:
+            table = game.action_planes()
+            table = np.broadcast_to(table, (len(table), *self._state_shape[:2], table.shape[-1]))
+            planes = _apply(lambda action: tf.gather(table, action), action)
+            embedded = self._linear(planes, "action", use_bias=False)
+        else:
+            initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
+            embedded = layers.Embedding(
+                self.spec.actions, self._config.width, initializer, name="action"
+            )(action)
+        x = layers.ReLU()(layers.Add()([self._linear(state, "input", gain=STATE_GAIN), embedded]))
+        next_state = self._trunk(x, self._config.dynamics_blocks)
+        features = self._features(next_state, "reward_features", max(16, self._config.head_width // 4))
+        outputs = [next_state, self._dense(features, "reward", self.support.bins, gain=0)]
+        if self.spec.irregular_turns:
+            outputs.append(self._dense(features, "continuation", CONTINUATIONS.bins, gain=0))
+        return keras.Model([state, action], outputs, name="dynamics")
+
+    def _prediction(self) -> keras.Model:
+        state = keras.Input(self._state_shape)
+        features = self._features(state, "features", self._config.head_width)
+        policy = self._dense(features, "policy", self.spec.actions, gain=0)
+        value = self._dense(features, "value", self.support.bins, gain=0)
+        return keras.Model(state, [policy, value], name="prediction")
+
+    def _trunk(self, x: Tensor, blocks: int) -> Tensor:
+        for block in range(blocks):
+            inner = self._linear(x, f"block{block}_in", activation="relu")
+            x = layers.Add()([x, self._linear(inner, f"block{block}_out", gain=0)])
+            x = layers.ReLU()(x)
+        return _apply(scale_state, x)
+
+    def _features(self, state: Tensor, name: str, units: int) -> Tensor:
+        if self._tower:
+            narrow = layers.Conv2D(
+                HEAD_PLANES, 1, name=f"{name}_planes", **self._options(STATE_GAIN, "relu")
+            )
+            return self._dense(_flatten(narrow(state)), name, units, activation="relu")
+        return self._dense(state, name, units, gain=STATE_GAIN, activation="relu")
+
+    def _linear(self, x: Tensor, name: str, use_bias: bool = True, **options: Any) -> Tensor:
+        """A layer of the trunk: dense, or a 3x3 convolution."""
+        if not self._tower:
+            return self._dense(x, name, self._config.width, **options)
+        return layers.Conv2D(
+            self._config.width,
+            3,
+            padding="same",
+            use_bias=use_bias,
+            name=name,
+            **self._options(**options),
+        )(x)
+
+    def _dense(self, x: Tensor, name: str, units: int, **options: Any) -> Tensor:
+        return layers.Dense(units, name=name, **self._options(**options))(x)
+
+    def _options(self, gain: float = 2, activation: str | None = None) -> dict[str, Any]:
+        """`gain` scales the initial variance: 2 is He's rule, and 0 starts the layer at zero."""
+        initializer = (
+            keras.initializers.VarianceScaling(gain, seed=self._seed()) if gain else "zeros"
+        )
+        return {"activation": activation, "kernel_initializer": initializer}
+
+    def _seed(self) -> int:
+        return int(self._seeds.integers(1, 2**30))
+
+
+STATE_GAIN = 8
+
+
+def _apply(function: Callable[[tf.Tensor], tf.Tensor], x: Tensor) -> Tensor:
+    # Keras 3 cannot always infer a Lambda's output shape, so TensorFlow does.
+    traced = tf.function(function, autograph=False)
+    shape = traced.get_concrete_function(tf.TensorSpec(x.shape, x.dtype)).output_shapes
+    return layers.Lambda(function, output_shape=tuple(shape[1:]))(x)
+
+
+def _flatten(x: Tensor) -> Tensor:
+    # Unlike Keras's Flatten, this leaves no shape arithmetic in the exported graph.
+    size = int(np.prod(x.shape[1:]))
+    return x if len(x.shape) == 2 else _apply(lambda x: tf.reshape(x, (-1, size)), x)
+
+
+def _tf_variable(weight: Any) -> tf.Variable:
+    """Keras 3 wraps the variable that Keras 2 hands out directly."""
+    return weight if isinstance(weight, tf.Variable) else weight.value

@@ -1,0 +1,88 @@
+"""Plays a batch of games with the engine, exploring, and records them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs import Game, GameBatch, MuZeroError
+from ..inference import Engine, Exploration, Plan
+from .config import Config
+from .recorder import Recorder
+from .trajectories import Trajectories
+
+
+class Experience(NamedTuple):
+    trajectories: Trajectories
+    steps: int  # Played. Some are still in unfinished pieces.
+    returns: list[float]  # Of the games that ended, for the first player.
+
+
+class SelfPlay:
+    def __init__(
+        self, new_game: Callable[[], Game], config: Config, rng: np.random.Generator
+    ) -> None:
+        self._config, self._rng = config, rng
+        self._batch = GameBatch([new_game() for _ in range(config.games)])
+        self._recorder = Recorder(self._batch.spec, config)
+        self._moves = np.zeros(config.games, np.int64)
+        self._returns = np.zeros(config.games)
+        self._restart(np.arange(config.games))
+
+    def play(self, engine: Engine, moves: int, progress: float) -> Experience:
+        """Makes `moves` moves in each game. `progress` runs from 0 to 1 over training."""
+        batch, returns = self._batch, []
+        for _ in range(moves):
+            observation, legal_mask = batch.observe(), batch.legal_mask()
+            plan = self._search(engine, observation, legal_mask)
+            intended = self._choose(plan, progress)
+            at_random = self._rng.random(len(intended)) < self._config.random_moves
+            action = np.where(at_random, self._draw(legal_mask), intended)
+            sign = 1 - 2 * np.array([game.to_play for game in batch.games])
+            steps = batch.step(action)
+            if not np.isfinite(steps.reward).all():
+                raise MuZeroError(f"{batch.spec.name} gave a NaN or infinite reward")
+            self._recorder.record(observation, plan, action, action != intended, steps)
+            self._moves += 1
+            self._returns += sign * steps.reward
+
+            for over, searched in ((steps.terminated, False), (steps.truncated, True)):
+                if len(games := np.flatnonzero(over)):
+                    last = GameBatch([batch.games[i] for i in games])
+                    seen = last.observe()
+                    final = self._search(engine, seen, last.legal_mask()) if searched else None
+                    self._recorder.end_games(games, seen, final)
+                    returns += self._returns[games].tolist()
+                    self._restart(games)
+        return Experience(self._recorder.collect(), moves * len(batch.games), returns)
+
+    def _search(self, engine: Engine, observation: np.ndarray, legal_mask: np.ndarray) -> Plan:
+        config = self._config
+        return engine.plan(
+            observation,
+            legal_mask,
+            config.simulations,
+            root_policy=config.root_policy,
+            considered=config.considered,
+            exploration=Exploration(self._rng, config.dirichlet_alpha),
+        )
+
+    def _choose(self, plan: Plan, progress: float) -> np.ndarray:
+        if self._config.root_policy == "gumbel":
+            return plan.action  # Its noise has already made this a sample.
+        if sampled_moves := self._config.sampled_moves:
+            return np.where(self._moves < sampled_moves, self._draw(plan.policy), plan.action)
+        temperature = 1.0 if progress < 0.5 else 0.5 if progress < 0.75 else 0.25
+        return self._draw(plan.policy ** (1 / temperature))
+
+    def _draw(self, weights: np.ndarray) -> np.ndarray:
+        """An index for each row, in proportion to its weights."""
+        cumulative = weights.cumsum(axis=1, dtype=np.float64)
+        drawn = (1 - self._rng.random((len(weights), 1))) * cumulative[:, -1:]
+        return (cumulative < drawn).sum(axis=1)
+
+    def _restart(self, games: np.ndarray) -> None:
+        openings = self._rng.integers(self._config.random_opening + 1, size=len(games))
+        for index, moves in zip(games.tolist(), openings.tolist(), strict=True):
+            self._batch.games[index].open_at_random(moves, self._rng)
+        self._moves[games] = self._returns[games] = 0

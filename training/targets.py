@@ -1,0 +1,82 @@
+"""What the networks are taught: returns along a game, and unrolled batches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs import GameSpec, Symmetry
+from .trajectories import Kind, Trajectories
+
+
+class Batch(NamedTuple):
+    """K = unroll_steps. Index k is the position after k actions, or the action leaving it."""
+
+    observation: np.ndarray  # [batch, K + 1, *observation_shape]
+    action: np.ndarray  # int32 [batch, K]
+    reward: np.ndarray  # float32 [batch, K]
+    continuation: np.ndarray  # float32 [batch, K]
+    policy: np.ndarray  # float32 [batch, K + 1, actions]
+    value: np.ndarray  # float32 [batch, K + 1]
+    known: np.ndarray  # float32 [batch, K + 1]: 0 past a truncation, where nothing is taught
+    observed: np.ndarray  # float32 [batch, K + 1]: 1 where play goes on from `observation`
+    weight: np.ndarray  # float32 [batch], the importance weight
+
+
+def value_targets(
+    rows: Trajectories, trace: np.ndarray, discount: float, td_steps: int
+) -> np.ndarray:
+    """Each row's return over up to `td_steps` rewards, bootstrapped from search values.
+
+    `trace` is each row's lambda: how much it trusts what followed over its own search value.
+    With 1 everywhere this is the n-step return. It must be 0 in each piece's last row.
+    """
+    onward = (trace * discount * rows.continuation)[:-1]
+    immediate = (1 - trace) * rows.search_value + trace * rows.reward
+    value = rows.search_value.copy()
+    for _ in range(td_steps):
+        value[:-1] = immediate[:-1] + onward * value[1:]
+    return value
+
+
+def unroll_targets(
+    windows: Trajectories, weight: np.ndarray, spec: GameSpec, rng: np.random.Generator
+) -> Batch:
+    """Targets for [batch, K + 1] consecutive rows, which may run on into an unrelated game.
+
+    From termination on, states are absorbing: under any action the reward and value are 0.
+    """
+    ends = windows.kind >= Kind.TERMINAL
+    past_end = np.cumsum(ends, axis=1) > ends
+    terminal = (windows.kind == Kind.TERMINAL) & ~past_end
+    absorbing = np.logical_or.accumulate(terminal, axis=1)
+    observed = ~(past_end | absorbing)
+    acted = ~(past_end | ends)[:, :-1]
+
+    policy = windows.policy.astype(np.float32)
+    policy[~observed] = 1  # Uniform, so that search spreads out there rather than going deep.
+    policy /= policy.sum(axis=-1, keepdims=True)
+    random_action = rng.integers(spec.actions, size=acted.shape, dtype=np.int32)
+    return Batch(
+        observation=windows.observation,
+        action=np.where(acted, windows.action[:, :-1], random_action),
+        reward=windows.reward[:, :-1] * acted,
+        continuation=(windows.continuation[:, :-1] * acted).astype(np.float32),
+        policy=policy,
+        value=windows.value * observed,
+        known=(observed | absorbing).astype(np.float32),
+        observed=observed.astype(np.float32),
+        weight=weight,
+    )
+
+
+def augment(batch: Batch, symmetries: Sequence[Symmetry], rng: np.random.Generator) -> None:
+    """Gives each sample one of the symmetries, or none, at random. In place."""
+    drawn = rng.integers(len(symmetries) + 1, size=len(batch.weight))
+    for index, symmetry in enumerate(symmetries):
+        rows = np.flatnonzero(drawn == index)
+        observation = batch.observation[rows]
+        flat = observation.reshape(-1, len(symmetry.observation))
+        batch.observation[rows] = flat[:, symmetry.observation].reshape(observation.shape)
+        batch.action[rows] = symmetry.actions[batch.action[rows]]
+        batch.policy[rows] = batch.policy[rows][..., np.argsort(symmetry.actions)]

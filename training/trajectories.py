@@ -1,0 +1,59 @@
+"""Experience, as the columns that actors send and replays store."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs import GameSpec
+
+
+class Kind(IntEnum):
+    """What a row is."""
+
+    STEP = 0  # A position and the action taken there. Only these are sampled.
+    OVERLAP = 1  # A step that the next piece also has, here so that unrolls can run into it.
+    TERMINAL = 2  # The position where the rules ended the game.
+    TRUNCATED = 3  # The position where a cap ended it. It has a policy and a value.
+
+
+class Trajectories(NamedTuple):
+    """Pieces of games, end to end. Values and rewards are for the player to move in that row.
+
+    A piece ends with its game's last position, or with `unroll_steps` rows of overlap.
+    Replays return the same columns with two leading axes, [batch, unroll_steps + 1].
+    """
+
+    kind: np.ndarray  # uint8 `Kind`
+    observation: np.ndarray  # In the game's dtype and shape.
+    action: np.ndarray  # int32
+    reward: np.ndarray  # float32, of `action`
+    continuation: np.ndarray  # int8 `Continuation`, of `action`; 0 if it terminated the game
+    policy: np.ndarray  # float16 [actions], from the search
+    search_value: np.ndarray  # float32
+    value: np.ndarray  # float32, the target
+
+    @classmethod
+    def zeros(cls, spec: GameSpec, *shape: int) -> "Trajectories":
+        return cls(
+            kind=np.zeros(shape, np.uint8),
+            observation=np.zeros((*shape, *spec.observation_shape), spec.observation_dtype),
+            action=np.zeros(shape, np.int32),
+            reward=np.zeros(shape, np.float32),
+            continuation=np.zeros(shape, np.int8),
+            policy=np.zeros((*shape, spec.actions), np.float16),
+            search_value=np.zeros(shape, np.float32),
+            value=np.zeros(shape, np.float32),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Trajectories"]) -> "Trajectories":
+        return cls(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+    def take(self, rows: np.ndarray) -> "Trajectories":
+        return Trajectories(*(column.take(rows, axis=0) for column in self))
+
+    @property
+    def rows(self) -> int:
+        return len(self.kind)
