@@ -1,4 +1,4 @@
-"""A TensorFlow function as an ONNX graph whose weights can be refreshed without converting again."""
+"""A TensorFlow function as an ONNX graph whose weights can be refreshed with no new conversion."""
 
 from collections.abc import Callable, Sequence
 

@@ -52,6 +52,10 @@ class Engine:
             game.set_position(position)
         return game
 
+    def check_game(self, game: Game) -> None:
+        if game.spec != self.info.game:
+            raise MuZeroError(f"the model plays {self.info.game.name}, not this {game.spec.name}")
+
     def search(
         self,
         game: Game,
@@ -64,8 +68,7 @@ class Engine:
 
         With neither limit the model's default applies. 0 simulations give the raw policy.
         """
-        if game.spec != self.info.game:
-            raise MuZeroError(f"the model plays {self.info.game.name}, not this {game.spec.name}")
+        self.check_game(game)
         if game.is_over:
             raise MuZeroError("the game is over: there is no move to search for")
         deadline, defaults = math.inf, self.info.search
@@ -136,14 +139,19 @@ class Engine:
         self, observations: ArrayLike, legal_mask: ArrayLike | None
     ) -> tuple[np.ndarray, np.ndarray]:
         spec = self.info.game
-        batch = np.ascontiguousarray(observations, np.float32)
+        try:
+            batch = np.ascontiguousarray(observations, np.float32)
+        except (TypeError, ValueError) as error:
+            raise MuZeroError(f"observations are not an array of numbers: {error}") from error
         if batch.shape[1:] != spec.observation_shape or not len(batch):
             expected = ", ".join(map(str, ("rows", *spec.observation_shape)))
             raise MuZeroError(f"observations have shape {batch.shape}; expected ({expected})")
         if not np.isfinite(batch).all():
             raise MuZeroError("an observation holds NaN or infinity")
         shape = (len(batch), spec.actions)
-        mask = np.ones(shape, bool) if legal_mask is None else np.ascontiguousarray(legal_mask, bool)
+        mask = (
+            np.ones(shape, bool) if legal_mask is None else np.ascontiguousarray(legal_mask, bool)
+        )
         if mask.shape != shape:
             raise MuZeroError(f"legal_mask has shape {mask.shape}; expected {shape}")
         if not mask.any(axis=1).all():

@@ -42,6 +42,7 @@ class ModelPlayer:
     root_policy: RootPolicy | None = None
 
     def choose(self, games: Sequence[Game], rng: np.random.Generator) -> list[int]:
+        self.engine.check_game(games[0])
         batch = GameBatch(games)
         plan = self.engine.plan(
             batch.observe(), batch.legal_mask(), self.simulations, root_policy=self.root_policy

@@ -61,7 +61,7 @@ class Actor:
 
 
 def serve() -> None:
-    """Answers pickled jobs from the parent's pipe until it closes, as it does if the parent dies."""
+    """Answers pickled jobs from the parent's pipe until it closes or the parent dies."""
     jobs, reports = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # An environment that prints must not garble the reports.
     try:

@@ -66,7 +66,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     warmup_steps: Annotated[int, _doc("Replay steps before the first update", ge=1)] = 2000
 
     # Learner
-    batch_size: Annotated[int, _doc("Positions per update, over all devices", ge=1, le=65_536)] = 256
+    batch_size: Annotated[int, _doc("Positions per update, on all devices", ge=1, le=65_536)] = 256
     optimizer: Annotated[Literal["adam", "muon", "sgd"], _doc("The update rule")] = "adam"
     learning_rate: Annotated[float, _doc("The peak", gt=0, le=10)] = 2e-3
     weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 1e-4
@@ -87,7 +87,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 # fmt: on
 
 
-# These can differ between the commands that make up one run. A change to any other makes it another.
+# These can differ between the commands of one run. A change to any other makes it another run.
 ADJUSTABLE = frozenset(
     {
         "minutes",

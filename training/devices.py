@@ -40,6 +40,7 @@ def start_tensorflow(strategy: str, actors: int = 0) -> "tf.distribute.Strategy"
             os.dup2(stderr, 2)
             os.close(stderr)
 
+    tf.get_logger().setLevel("ERROR")  # tf2onnx calls deprecated functions.
     if strategy in ("gpu", "mirrored") and not gpus:
         raise MuZeroError(f"--strategy {strategy} needs a GPU, and TensorFlow finds none")
     if strategy == "cpu" and gpus:

@@ -14,8 +14,8 @@ from ..inference.model_directory import require_vacant
 from .actor_pool import ActorPool
 from .checkpoint import read_checkpoint
 from .config import Config
-from .devices import require_training_extra, start_tensorflow
 from .counters import Counters
+from .devices import require_training_extra, start_tensorflow
 from .run_directory import RunDirectory
 
 if TYPE_CHECKING:

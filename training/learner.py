@@ -20,20 +20,23 @@ class Learner:
     def __init__(self, game: Game, config: Config, strategy: tf.distribute.Strategy) -> None:
         replicas = strategy.num_replicas_in_sync
         if config.batch_size % replicas:
-            raise MuZeroError(f"batch_size {config.batch_size} must divide among {replicas} devices")
+            raise MuZeroError(
+                f"batch_size {config.batch_size} must divide among {replicas} devices"
+            )
         self._config, self._strategy = config, strategy
         with strategy.scope():
             self.networks = Networks(game, config)
             self._weights = self.networks.variables()
             self._optimizer = Optimizer(self._weights, config)
         self._variables = {**self._weights, **self._optimizer.slots}
-        # XLA speeds up everything but convolutions on a CPU. It cannot span mirrored replicas,
-        # so there it compiles each replica's share.
-        xla = config.network == "mlp" or bool(tf.config.list_logical_devices("GPU"))
-        self._replica_step = tf.function(self._gradients, jit_compile=xla, autograph=False)
-        self._step = tf.function(self._update, jit_compile=xla and replicas == 1, autograph=False)
+        # XLA speeds up everything but convolutions on a CPU. It cannot span mirrored replicas.
+        suits_xla = config.network == "mlp" or bool(tf.config.list_logical_devices("GPU"))
+        xla = suits_xla and replicas == 1
+        self._step = tf.function(self._update, jit_compile=xla, autograph=False)
 
-    def update(self, batch: Batch, rate: float, updates: int) -> tuple[dict[str, float], np.ndarray]:
+    def update(
+        self, batch: Batch, rate: float, updates: int
+    ) -> tuple[dict[str, float], np.ndarray]:
         """Returns the loss terms and each sample's value error. `updates` came before this one."""
         terms, errors = self._step(batch, np.float32(rate), np.float32(updates + 1))
         losses = {name: float(term.numpy()) for name, term in terms.items()}
@@ -62,7 +65,7 @@ class Learner:
         local = strategy.experimental_distribute_values_from_function(
             lambda replica: Batch(*(shard[replica.replica_id_in_sync_group] for shard in shards))
         )
-        *summed, errors = strategy.run(self._replica_step, (local,))
+        *summed, errors = strategy.run(self._gradients, (local,))
         gradients, terms = tf.nest.map_structure(lambda x: strategy.reduce("SUM", x, None), summed)
         self._optimizer.apply(gradients, rate, update)
         return terms, strategy.gather(errors, axis=0)

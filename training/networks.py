@@ -20,7 +20,12 @@ from .support import CONTINUATIONS, Support
 
 Tensor = Any  # A symbolic Keras tensor, whose class differs between Keras versions.
 
-HEAD_PLANES = 8  # A tower's heads narrow the state to this many planes before flattening it.
+HEAD_PLANES = 16  # A tower's heads narrow the state to this many planes first.
+EVENT_UNITS = 32  # Hidden units of an MLP's reward head.
+STATE_GAIN = 8  # For layers that read a state: scaling to [0, 1] leaves most of it small.
+CELL_SCALE = 0.25  # Keeps a board's many cells from drowning the few pooled features.
+# Layers that look things up or give logits. The others are the hidden ones.
+EDGE_LAYERS = ("action", "cells", "continuation", "policy", "reward", "value")
 
 
 def scale_state(state: tf.Tensor) -> tf.Tensor:
@@ -37,10 +42,11 @@ class Networks:
         self.spec, self._config = game.spec, config
         self.support = Support(config.bins, config.value_limit, config.squash_values)
         self._tower = config.network == "tower"
+        self._action_planes = game.action_planes()
         self._seeds = np.random.default_rng(config.seed)
         self.representation = self._representation()
         self._state_shape = tuple(self.representation.output_shape[1:])
-        self.dynamics = self._dynamics(game)
+        self.dynamics = self._dynamics()
         self.prediction = self._prediction()
 
     def variables(self) -> dict[str, tf.Variable]:
@@ -70,50 +76,67 @@ class Networks:
         if self.spec.observation_scale != 1:
             x = _apply(lambda x: x * self.spec.observation_scale, x)
         x = self._linear(x if self._tower else _flatten(x), "input", activation="relu")
-        state = self._trunk(x, self._config.representation_blocks)
+        state = _apply(scale_state, self._blocks(x, self._config.representation_blocks))
         return keras.Model(observation, state, name="representation")
 
-    def _dynamics(self, game: Game) -> keras.Model:
+    def _dynamics(self) -> keras.Model:
         state, action = keras.Input(self._state_shape), keras.Input((), dtype="int32")
+        x = [self._linear(state, "input", gain=STATE_GAIN), self._embed(action)]
+        x = self._blocks(layers.ReLU()(layers.Add()(x)), self._config.dynamics_blocks)
         if self._tower:
-            table = game.action_planes()
-            table = np.broadcast_to(table, (len(table), *self._state_shape[:2], table.shape[-1]))
-            planes = _apply(lambda action: tf.gather(table, action), action)
-            embedded = self._linear(planes, "action", use_bias=False)
+            events = _anywhere(self._pointwise(x, "events", HEAD_PLANES, activation="relu"))
         else:
-            initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
-            embedded = layers.Embedding(
-                self.spec.actions, self._config.width, initializer, name="action"
-            )(action)
-        x = layers.ReLU()(layers.Add()([self._linear(state, "input", gain=STATE_GAIN), embedded]))
-        next_state = self._trunk(x, self._config.dynamics_blocks)
-        features = self._features(next_state, "reward_features", max(16, self._config.head_width // 4))
-        outputs = [next_state, self._dense(features, "reward", self.support.bins, gain=0)]
+            events = self._dense(x, "events", EVENT_UNITS, activation="relu")
+        outputs = [_apply(scale_state, x), self._dense(events, "reward", self.support.bins, gain=0)]
         if self.spec.irregular_turns:
-            outputs.append(self._dense(features, "continuation", CONTINUATIONS.bins, gain=0))
+            outputs.append(self._dense(events, "continuation", CONTINUATIONS.bins, gain=0))
         return keras.Model([state, action], outputs, name="dynamics")
 
+    def _embed(self, action: Tensor) -> Tensor:
+        if self._tower:
+            table = self._tiled_action_planes()
+            planes = _apply(lambda action: tf.gather(table, action), action)
+            return self._linear(planes, "action", use_bias=False)
+        initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
+        embedding = layers.Embedding(
+            self.spec.actions, self._config.width, initializer, name="action"
+        )
+        return embedding(action)
+
     def _prediction(self) -> keras.Model:
-        state = keras.Input(self._state_shape)
-        features = self._features(state, "features", self._config.head_width)
-        policy = self._dense(features, "policy", self.spec.actions, gain=0)
-        value = self._dense(features, "value", self.support.bins, gain=0)
+        x = state = keras.Input(self._state_shape)
+        gain = STATE_GAIN
+        if self._tower:
+            planes = self._pointwise(state, "planes", HEAD_PLANES, gain=gain, activation="relu")
+            cells = _apply(lambda x: x * CELL_SCALE, _flatten(planes))
+            x, gain = layers.Concatenate()([cells, _anywhere(planes)]), 2
+        x = self._dense(x, "features", self._config.head_width, gain=gain, activation="relu")
+        policy = self._dense(x, "policy", self.spec.actions, gain=0)
+        if self._tower and self._action_planes.shape[1:3] != (1, 1):
+            policy = layers.Add()([policy, self._cell_votes(planes)])
+        value = self._dense(x, "value", self.support.bins, gain=0)
         return keras.Model(state, [policy, value], name="prediction")
 
-    def _trunk(self, x: Tensor, blocks: int) -> Tensor:
+    def _cell_votes(self, planes: Tensor) -> Tensor:
+        """Logits shared across the board: each action sums the cells that its planes mark."""
+        table = self._tiled_action_planes()
+        votes = self._pointwise(planes, "cells", table.shape[-1], gain=0)
+        marks = table.reshape(len(table), -1).T.copy()
+        return _apply(lambda x: tf.matmul(x, marks), _flatten(votes))
+
+    def _tiled_action_planes(self) -> np.ndarray:
+        actions, _, _, planes = self._action_planes.shape
+        return np.broadcast_to(self._action_planes, (actions, *self._state_shape[:2], planes))
+
+    def _blocks(self, x: Tensor, blocks: int) -> Tensor:
         for block in range(blocks):
             inner = self._linear(x, f"block{block}_in", activation="relu")
             x = layers.Add()([x, self._linear(inner, f"block{block}_out", gain=0)])
             x = layers.ReLU()(x)
-        return _apply(scale_state, x)
+        return x
 
-    def _features(self, state: Tensor, name: str, units: int) -> Tensor:
-        if self._tower:
-            narrow = layers.Conv2D(
-                HEAD_PLANES, 1, name=f"{name}_planes", **self._options(STATE_GAIN, "relu")
-            )
-            return self._dense(_flatten(narrow(state)), name, units, activation="relu")
-        return self._dense(state, name, units, gain=STATE_GAIN, activation="relu")
+    def _pointwise(self, x: Tensor, name: str, planes: int, **options: Any) -> Tensor:
+        return layers.Conv2D(planes, 1, name=name, **self._options(**options))(x)
 
     def _linear(self, x: Tensor, name: str, use_bias: bool = True, **options: Any) -> Tensor:
         """A layer of the trunk: dense, or a 3x3 convolution."""
@@ -142,14 +165,16 @@ class Networks:
         return int(self._seeds.integers(1, 2**30))
 
 
-STATE_GAIN = 8
-
-
 def _apply(function: Callable[[tf.Tensor], tf.Tensor], x: Tensor) -> Tensor:
     # Keras 3 cannot always infer a Lambda's output shape, so TensorFlow does.
     traced = tf.function(function, autograph=False)
     shape = traced.get_concrete_function(tf.TensorSpec(x.shape, x.dtype)).output_shapes
     return layers.Lambda(function, output_shape=tuple(shape[1:]))(x)
+
+
+def _anywhere(planes: Tensor) -> Tensor:
+    """Each plane's maximum: a line or a threat counts wherever on the board it is."""
+    return _apply(lambda x: tf.reduce_max(x, (1, 2)), planes)
 
 
 def _flatten(x: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import tensorflow as tf
 
 from .config import Config
+from .networks import EDGE_LAYERS
 
 MOMENTUM = 0.9
 SQUARE_DECAY = 0.99
@@ -36,9 +37,7 @@ class Optimizer:
             for slot in (("momentum", "square") if self._rules[name] == "adam" else ("momentum",))
         }
 
-    def apply(
-        self, gradients: Mapping[str, tf.Tensor], rate: tf.Tensor, update: tf.Tensor
-    ) -> None:
+    def apply(self, gradients: Mapping[str, tf.Tensor], rate: tf.Tensor, update: tf.Tensor) -> None:
         """Call it across replicas, with gradients summed over them. `update` counts from 1."""
         norm = tf.linalg.global_norm(list(gradients.values()))
         clip = MAX_GRADIENT_NORM / tf.maximum(norm, MAX_GRADIENT_NORM)
@@ -63,7 +62,7 @@ class Optimizer:
 
 def _rule(name: str, config: Config) -> str:
     _, layer, role = name.split("/")
-    hidden = role == "kernel" and layer not in ("action", "policy", "value", "reward", "continuation")
+    hidden = role == "kernel" and layer not in EDGE_LAYERS
     return "adam" if config.optimizer == "muon" and not hidden else config.optimizer
 
 

@@ -47,7 +47,7 @@ class Recorder:
             self._cut_pieces(full)
 
     def end_games(self, games: np.ndarray, observation: np.ndarray, plan: Plan | None) -> None:
-        """Closes games at their last positions: truncated ones with a search, terminated without."""
+        """Closes games at their last positions. Truncated ones come with a search from there."""
         rows, at = self._rows, (games, self._length[games])
         rows.kind[at] = Kind.TRUNCATED if plan else Kind.TERMINAL
         rows.observation[at] = observation

@@ -49,16 +49,22 @@ class RunDirectory:
         """Holds the folder for this process alone."""
         import filelock  # Part of the training extra, which `check_available` does without.
 
+        created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self._lock).acquire(blocking=False)
         except filelock.Timeout as error:
             raise MuZeroError(f"{self.path} is in use by another training process") from error
-        with lock:
-            self.check_available(config)
-            for left_by_a_kill in (self.path / RUN_MODELS).glob(".partial-*"):
-                shutil.rmtree(left_by_a_kill)
-            yield
+        try:
+            with lock:
+                self.check_available(config)
+                for left_by_a_kill in (self.path / RUN_MODELS).glob(".partial-*"):
+                    shutil.rmtree(left_by_a_kill)
+                yield
+        finally:
+            if created and not self.run_file.exists():  # The run never started.
+                self._lock.unlink(missing_ok=True)
+                self.path.rmdir()
 
     def write_config(self, config: Config) -> None:
         with replacing(self.run_file) as file:

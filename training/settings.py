@@ -1,5 +1,7 @@
 """From a preset, a TOML file or a Gymnasium id, and `--set` overrides, to a valid `Config`."""
 
+import contextlib
+import functools
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -25,7 +27,8 @@ def load_config(source: str = DEFAULT_PRESET, **overrides: Any) -> Config:
     if "game" not in settings:
         raise MuZeroError(f'{source} names no game: add game = "..." or preset = "..."')
     try:
-        config = msgspec.convert(settings, Config, strict=False)
+        typed = {key: _typed(key, value) for key, value in settings.items()}
+        config = msgspec.convert(typed, Config, strict=False)
     except msgspec.ValidationError as error:
         raise _explain(error, settings) from error
     _check_against_game(config)
@@ -40,6 +43,14 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
             raise MuZeroError(f"--set takes key=value, not {assignment!r}")
         overrides[key.strip()] = value.strip()
     return overrides
+
+
+def _typed(key: str, value: Any) -> Any:
+    """Reads a number as people type it: 1_000, .5, 1e6. Anything else is left to be validated."""
+    if isinstance(value, str) and _schemas()[key].get("type") in ("integer", "number"):
+        with contextlib.suppress(ValueError):
+            return float(value)
+    return value
 
 
 def _read_source(source: str) -> dict[str, Any]:
@@ -75,13 +86,22 @@ def _explain(error: msgspec.ValidationError, settings: Mapping[str, Any]) -> MuZ
     return MuZeroError(f"bad {key} {settings[key]!r}: expected {allowed_values(key)}")
 
 
+@functools.cache
+def _schemas() -> dict[str, dict[str, Any]]:
+    return msgspec.json.schema(Config)["$defs"]["Config"]["properties"]
+
+
+def meaning(key: str) -> str:
+    return _schemas()[key]["description"]
+
+
 def allowed_values(key: str) -> str:
     """A setting's type and range, in words."""
-    schema = msgspec.json.schema(Config)["$defs"]["Config"]["properties"][key]
+    schema = _schemas()[key]
     if "enum" in schema:
         return " or ".join(schema["enum"])
     if schema["type"] == "string":
-        return schema["description"]
+        return meaning(key)
     words = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
     bounds = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
     limits = [f"{word} {schema[bound]:,.15g}" for bound, word in bounds.items() if bound in schema]
@@ -97,9 +117,12 @@ def _check_against_game(config: Config) -> None:
         )
     capacity = replay_capacity(spec, config.replay_bytes, config.priority_exponent > 0)
     # Besides steps, the replay holds each piece's overlap and each game's last position.
-    needed = (config.warmup_steps + config.piece_steps + 1) * (
-        2 + config.unroll_steps // config.piece_steps
-    ) + config.td_steps + config.unroll_steps
+    needed = (
+        (config.warmup_steps + config.piece_steps + 1)
+        * (2 + config.unroll_steps // config.piece_steps)
+        + config.td_steps
+        + config.unroll_steps
+    )
     if capacity < needed:
         raise MuZeroError(
             f"replay_bytes {config.replay_bytes:,} holds {capacity:,} positions of {spec.name}, "

@@ -17,10 +17,10 @@ from .actor import Evaluate, Play
 from .actor_pool import ActorPool
 from .checkpoint import read_checkpoint, write_checkpoint
 from .config import Config
+from .counters import Counters
 from .learner import Learner
 from .metrics import Metrics
 from .optimizer import learning_rate
-from .counters import Counters
 from .pacing import Pacer
 from .replay import EmbeddedReplay, Replay
 from .run_directory import RunDirectory

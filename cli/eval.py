@@ -1,0 +1,67 @@
+"""`muzero eval`"""
+
+import click
+import numpy as np
+
+from ..envs import MuZeroError
+from ..inference import Engine
+from ..inference.arena import play_episodes, play_match
+from ..inference.players import ModelPlayer, make_player
+from .options import (
+    GAME_COUNT,
+    echo_json,
+    game_progress,
+    json_option,
+    seed_option,
+    simulations_option,
+    tally,
+)
+
+
+@click.command("eval")
+@click.argument("model")
+@click.option("--episodes", type=GAME_COUNT, default=100, metavar="N", help="Games to play.")
+@simulations_option
+@click.option("--opponent", metavar="PLAYER", help="In a two-player game.  [default: random]")
+@seed_option
+@json_option
+def command(
+    model: str,
+    episodes: int,
+    simulations: int | None,
+    opponent: str | None,
+    seed: int | None,
+    as_json: bool,
+) -> None:
+    """Measure MODEL's mean return. In a two-player game a win is 1 and a loss -1."""
+    engine = Engine.load(model)
+    spec, rng = engine.info.game, np.random.default_rng(seed)
+    simulations = engine.info.search.simulations if simulations is None else simulations
+    player = ModelPlayer(engine, simulations)
+    fields = {"game": spec.name, "episodes": episodes, "simulations": simulations}
+    if spec.players == 1 and opponent:
+        raise MuZeroError(f"{spec.name} is a one-player game: it takes no --opponent")
+    with game_progress(episodes) as progress:
+        if spec.players == 1:
+            returns = play_episodes(spec.name, player, episodes, rng, progress)
+            detail = f"from {returns.min():g} to {returns.max():g}"
+        else:
+            opponent = opponent or "random"
+            other = make_player(opponent)
+            result = play_match(spec.name, player, other, episodes, rng, 0, progress)
+            returns = np.repeat([1.0, 0.0, -1.0], result)
+            detail = f"against {opponent}: {tally(result)}"
+            fields.update(opponent=opponent, **result._asdict())
+    if as_json:
+        echo_json(
+            {
+                **fields,
+                "mean_return": returns.mean(),
+                "std_return": returns.std(),
+                "min_return": returns.min(),
+                "max_return": returns.max(),
+            }
+        )
+    else:
+        click.echo(f"{spec.name}: mean return {returns.mean():.2f} over {episodes} episodes")
+        click.echo(f"{simulations} simulations a move, {detail}")

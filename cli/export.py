@@ -1,0 +1,16 @@
+"""`muzero export`"""
+
+from pathlib import Path
+
+import click
+
+from ..training.launch import export_run
+
+
+@click.command("export")
+@click.argument("run", type=Path)
+@click.argument("destination", type=Path)
+def command(run: Path, destination: Path) -> None:
+    """Write RUN's last checkpoint to the new folder DESTINATION, as ONNX checked against Keras."""
+    export_run(run, destination)
+    click.echo(f"Wrote {destination}")

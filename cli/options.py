@@ -1,0 +1,49 @@
+"""Options and output that several commands share."""
+
+import contextlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+import rich.progress
+from rich.console import Console
+
+from ..inference.arena import Progress
+from ..inference.rating import MatchResult
+from ..inference.search import MAX_SIMULATIONS
+
+GAME_COUNT = click.IntRange(1, 1_000_000)
+
+simulations_option = click.option(
+    "--simulations",
+    type=click.IntRange(0, MAX_SIMULATIONS),
+    metavar="N",
+    help="Per move; 0 plays the raw policy.  [default: the model's]",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="For the same games again.  [default: new]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+@contextlib.contextmanager
+def game_progress(games: int) -> Iterator[Progress]:
+    """A bar on a terminal's stderr, gone when the games are over."""
+    console = Console(stderr=True)
+    with rich.progress.Progress(
+        console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Playing", total=games)
+        yield lambda ended: bar.advance(task, ended)
+
+
+def echo_json(fields: Mapping[str, Any]) -> None:
+    """JSON has no infinity, so a figure without a bound is null."""
+    bounded = {k: None if v in (math.inf, -math.inf) else v for k, v in fields.items()}
+    click.echo(json.dumps(bounded))
+
+
+def tally(result: MatchResult) -> str:
+    return f"{result.wins} won, {result.draws} drawn, {result.losses} lost"
