@@ -35,7 +35,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     # Self-play
     root_policy: Annotated[RootPolicy, _doc("The search in self-play")] = "gumbel"
-    simulations: Annotated[int, _doc("Per self-play move", ge=1, le=100_000)] = 16
+    simulations: Annotated[int, _doc("Per self-play move", ge=1, le=100_000)] = 8
     considered: Annotated[int, _doc("Root actions that Gumbel samples", ge=1, le=100_000)] = 16
     dirichlet_alpha: Annotated[float, _doc("PUCT's root noise", gt=0, le=100)] = 0.25
     sampled_moves: Annotated[int, _doc(
@@ -45,16 +45,16 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         "Games start after up to this many unrecorded random moves", ge=0, le=1000)] = 0
     random_moves: Annotated[float, _doc("Share of moves played at random", ge=0, le=1)] = 0.0
     actors: Annotated[int, _doc("Self-play processes", ge=1, le=256)] = 1
-    games: Annotated[int, _doc("Games that each actor plays at once", ge=1, le=8192)] = 16
+    games: Annotated[int, _doc("Games that each actor plays at once", ge=1, le=8192)] = 32
     piece_steps: Annotated[int, _doc(
-        "Longer episodes reach the replay in pieces of this length", ge=1, le=100_000)] = 50
+        "Longer episodes reach the replay in pieces of this length", ge=1, le=100_000)] = 25
 
     # Targets
     discount: Annotated[float, _doc("Per step", gt=0, le=1)] = 0.997
-    td_steps: Annotated[int, _doc("Rewards before a return bootstraps", ge=1, le=10_000)] = 10
+    td_steps: Annotated[int, _doc("Rewards before a return bootstraps", ge=1, le=10_000)] = 50
     td_lambda: Annotated[float, _doc(
         "Below 1, mixes each step's search value into the return", ge=0, le=1)] = 1.0
-    unroll_steps: Annotated[int, _doc("Steps of g in the loss", ge=1, le=100)] = 5
+    unroll_steps: Annotated[int, _doc("Steps of g in the loss", ge=1, le=100)] = 3
     symmetries: Annotated[bool, _doc("Train on the game's mirror images too")] = True
 
     # Replay
@@ -62,21 +62,21 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     priority_exponent: Annotated[float, _doc("Alpha; 0 samples uniformly", ge=0, le=2)] = 0.0
     importance_exponent: Annotated[float, _doc("Beta, under priorities", ge=0, le=1)] = 1.0
     replay_ratio: Annotated[float, _doc(
-        "Positions sampled per environment step", gt=0, le=100_000)] = 16.0
+        "Positions sampled per environment step", gt=0, le=100_000)] = 8.0
     warmup_steps: Annotated[int, _doc("Replay steps before the first update", ge=1)] = 2000
 
     # Learner
     batch_size: Annotated[int, _doc("Positions per update, on all devices", ge=1, le=65_536)] = 256
-    optimizer: Annotated[Literal["adam", "muon", "sgd"], _doc("The update rule")] = "adam"
-    learning_rate: Annotated[float, _doc("The peak", gt=0, le=10)] = 2e-3
-    weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 1e-4
+    optimizer: Annotated[Literal["adam", "muon", "sgd"], _doc("The update rule")] = "muon"
+    learning_rate: Annotated[float, _doc("The peak", gt=0, le=10)] = 5e-3
+    weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 0.02
     value_weight: Annotated[float, _doc("Of the value loss", ge=0, le=1000)] = 0.5
     consistency_weight: Annotated[float, _doc("Of the consistency loss", ge=0, le=1000)] = 2.0
     refresh_updates: Annotated[int, _doc("Least updates between actors' models", ge=1)] = 20
 
     # The exported model's search defaults
     play_simulations: Annotated[int, _doc("Per move in play", ge=0, le=100_000)] = 50
-    play_root_policy: Annotated[RootPolicy, _doc("The search in play")] = "gumbel"
+    play_root_policy: Annotated[RootPolicy, _doc("The search in play")] = "puct"
 
     # Reporting
     eval_games: Annotated[int, _doc("Games per evaluation; 0 for none", ge=0, le=100_000)] = 16

@@ -98,10 +98,7 @@ class Networks:
             planes = _apply(lambda action: tf.gather(table, action), action)
             return self._linear(planes, "action", use_bias=False)
         initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
-        embedding = layers.Embedding(
-            self.spec.actions, self._config.width, initializer, name="action"
-        )
-        return embedding(action)
+        return _Table((self.spec.actions, self._config.width), initializer, name="action")(action)
 
     def _prediction(self) -> keras.Model:
         x = state = keras.Input(self._state_shape)
@@ -163,6 +160,17 @@ class Networks:
 
     def _seed(self) -> int:
         return int(self._seeds.integers(1, 2**30))
+
+
+class _Table(layers.Layer):
+    """An embedding. Keras's own exports eight more nodes, for negative indices."""
+
+    def __init__(self, shape: tuple[int, int], initializer: Any, name: str) -> None:
+        super().__init__(name=name)
+        self.rows = self.add_weight(name="rows", shape=shape, initializer=initializer)
+
+    def call(self, index: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.convert_to_tensor(self.rows), index)
 
 
 def _apply(function: Callable[[tf.Tensor], tf.Tensor], x: Tensor) -> Tensor:
