@@ -27,6 +27,7 @@ cdef struct Node:
     int32_t actions  # Actions that the model allows here.
     int32_t edges  # The best of them, which have an Edge.
     int32_t expanded  # The first edges, which have a child.
+    int32_t favourite  # Under Gumbel, below the root: the edge to take while none is pending.
     float reward  # On the way here, for the parent's player.
     float discount  # On the way here: negative if the player changed.
     float model_value

@@ -50,7 +50,7 @@ cdef class Forest:
     cdef Node[:, ::1] nodes  # [tree, node]
     cdef Edge[:, :, ::1] edges  # [tree, node, slot]. Unused for the root, which has every action:
     cdef Edge[:, ::1] root_edges  # [tree, slot]
-    cdef float[:, :, ::1] states  # [tree, node, state_size]
+    cdef float[:, :, ::1] states  # [node, tree, state_size]: one step writes one block.
     cdef float[::1] weights  # Scratch, one per edge.
     cdef list storage
     cdef int considered  # Gumbel's m, or 0 for PUCT.
@@ -72,7 +72,7 @@ cdef class Forest:
         self.root_edges = <Edge[:count, :actions]><Edge*>self._allocate(
             count, actions * sizeof(Edge)
         )
-        self.states = np.empty((count, size, state_size), np.float32)
+        self.states = np.empty((size, count, state_size), np.float32)
         self.weights = np.empty(width, np.float32)
 
     cdef void* _allocate(self, records, record_size) except NULL:
@@ -104,7 +104,7 @@ cdef class Forest:
         with nogil:
             for tree in range(self.count):
                 self.trees[tree] = Tree(1, INFINITY, -INFINITY)
-                memcpy(&self.states[tree, 0, 0], &state[tree, 0], 4 * self.state_size)
+                memcpy(&self.states[0, tree, 0], &state[tree, 0], 4 * self.state_size)
                 sound &= self._expand(
                     tree, 0, &logits[tree, 0], &gumbel[tree, 0] if noisy else NULL, value[tree]
                 )
@@ -147,7 +147,7 @@ cdef class Forest:
                         leaf = &self.nodes[tree, node]
                         memcpy(
                             &state[gathered, 0],
-                            &self.states[tree, leaf.parent, 0],
+                            &self.states[leaf.parent, tree, 0],
                             4 * self.state_size,
                         )
                         action[gathered] = self._edges(tree, leaf.parent)[leaf.slot].action
@@ -160,7 +160,7 @@ cdef class Forest:
             with nogil:
                 for row in range(gathered):
                     tree, node = places[row, 0], places[row, 1]
-                    memcpy(&self.states[tree, node, 0], &next_state[row, 0], 4 * self.state_size)
+                    memcpy(&self.states[node, tree, 0], &next_state[row, 0], 4 * self.state_size)
                     leaf = &self.nodes[tree, node]
                     leaf.reward, leaf.discount = reward[row], discount[row]
                     sound &= isfinite(leaf.reward + leaf.discount) != 0
@@ -239,6 +239,8 @@ cdef class Forest:
         cdef Edge* edges = self._edges(tree, node)
         if not self.considered:
             return select_puct(here, edges, self.trees[tree].low, self.trees[tree].high)
+        if node and not here.pending:
+            return here.favourite
         if node:
             return select_improved(here, edges, &self.weights[0])
         cdef Sigma sigma = self._root_sigma(tree)
@@ -337,7 +339,7 @@ cdef class Forest:
             edges[i].visits = edges[i].pending = 0
 
         here.value_sum = here.model_value = value
-        here.visits, here.pending, here.expanded = 1, 0, 0
+        here.visits, here.pending, here.expanded, here.favourite = 1, 0, 0, 0
         here.actions, here.edges = allowed, kept
         return sound and kept > 0
 
@@ -359,6 +361,9 @@ cdef class Forest:
             parent.visits += 1
             parent.pending -= 1
             bounds.low, bounds.high = min(bounds.low, edge.q), max(bounds.high, edge.q)
+            # Choosing now is faster than on the way down, where each choice waits for the last.
+            if self.considered and node and not parent.pending:
+                parent.favourite = select_improved(parent, edge - child.slot, &self.weights[0])
             child = parent
 
     cdef int _best(self, int tree, int node) noexcept nogil:
