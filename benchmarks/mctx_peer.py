@@ -55,7 +55,9 @@ def recurrent(params, key, action, state):
     state, reward = g(state=state, action=action)
     logits, value = f(state=state)
     discounts = jnp.full_like(reward, discount)
-    output = mctx.RecurrentFnOutput(reward=reward, discount=discounts, prior_logits=logits, value=value)
+    output = mctx.RecurrentFnOutput(
+        reward=reward, discount=discounts, prior_logits=logits, value=value
+    )
     return output, state
 
 
@@ -69,13 +71,16 @@ def search(policy, key, observations, illegal):
     return output.action, output.action_weights, value
 
 
-arguments = jax.random.PRNGKey(0), jnp.asarray(inputs["observations"]), jnp.asarray(~inputs["legal"])
+keys = list(jax.random.split(jax.random.PRNGKey(0), 100))
+arrays = jnp.asarray(inputs["observations"]), jnp.asarray(~inputs["legal"])
 for policy in ("puct", "gumbel"):
-    np.testing.assert_allclose(search(policy, *arguments)[2], inputs["value"], rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(
+        search(policy, keys[0], *arrays)[2], inputs["value"], rtol=1e-3, atol=1e-3
+    )
 print("ready", flush=True)
 for policy, seconds in map(str.split, sys.stdin):
     started, searches = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - started) < float(seconds):
-        jax.block_until_ready(search(policy, *arguments))
+        jax.block_until_ready(search(policy, keys[searches % len(keys)], *arrays))
         searches += 1
     print(searches / elapsed, flush=True)

@@ -46,8 +46,9 @@ def compare(model: Path, rows: int, simulations: int, peer: str | None) -> dict[
 
     def search(policy: str) -> Callable[[], float]:
         options = {"root_policy": policy, "exploration": Exploration(rng)}
-        return lambda: simulations * calls_per_second(
-            lambda: engine.plan(observations, legal, simulations, **options)
+        return lambda: (
+            simulations
+            * calls_per_second(lambda: engine.plan(observations, legal, simulations, **options))
         )
 
     contenders = {

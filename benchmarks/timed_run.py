@@ -41,7 +41,7 @@ def run_seeds(
 
 
 def _train(train_arguments: list[str]) -> dict[str, float]:
-    """Memory is the peak sum of the resident sets of trainer and actors: shared pages count twice."""
+    """Memory is the peak sum of all the resident sets, so shared pages count twice."""
     script = Path(__file__).parents[1] / "training/run.py"
     started, peak = time.monotonic(), 0
     process = psutil.Popen([sys.executable, script, *train_arguments], stdout=subprocess.DEVNULL)

@@ -45,12 +45,15 @@ cdef inline int candidates(const Node* node) noexcept nogil:
     return min(node.expanded + 1, node.edges)
 
 
+cdef inline float puct_exploration(float visits) noexcept nogil:
+    """The weight of the prior at a node with these visits."""
+    return sqrtf(visits) * (<float>1.25 + logf((visits + 19653) / 19652))
+
+
 cdef inline int select_puct(
-    const Node* node, const Edge* edges, float low, float high
+    const Node* node, const Edge* edges, float exploration, float low, float high
 ) noexcept nogil:
     """`low` and `high` bound every q seen in the tree. An unvisited edge counts as `low`."""
-    cdef float visits = node.visits + node.pending
-    cdef float exploration = sqrtf(visits) * (<float>1.25 + logf((visits + 19653) / 19652))
     cdef float scale = 1 / (high - low) if high > low else 0
     cdef float score, best_score = -INFINITY
     cdef int i, best = 0

@@ -13,6 +13,7 @@ from selection cimport (
     boost,
     completed_q,
     halving_visits,
+    puct_exploration,
     select_halving,
     select_improved,
     select_puct,
@@ -29,6 +30,9 @@ cdef enum:
     # A node gains at most one child per simulation, so keeping as many edges as there are
     # simulations is exact. Past this many, the rest could only be reached by a near-flat prior.
     MAX_EDGES = 256
+    FEW_VISITS = 1024
+
+cdef float[FEW_VISITS] EXPLORATION = [puct_exploration(visits) for visits in range(FEW_VISITS)]
 
 
 cdef struct Tree:
@@ -237,16 +241,21 @@ cdef class Forest:
     cdef inline int _select(self, int tree, int node) noexcept nogil:
         cdef Node* here = &self.nodes[tree, node]
         cdef Edge* edges = self._edges(tree, node)
+        cdef int visits = here.visits + here.pending
         if not self.considered:
-            return select_puct(here, edges, self.trees[tree].low, self.trees[tree].high)
+            return select_puct(
+                here,
+                edges,
+                EXPLORATION[visits] if visits < FEW_VISITS else puct_exploration(visits),
+                self.trees[tree].low,
+                self.trees[tree].high,
+            )
         if node and not here.pending:
             return here.favourite
         if node:
             return select_improved(here, edges, &self.weights[0])
         cdef Sigma sigma = self._root_sigma(tree)
-        cdef int due = halving_visits(
-            here.visits - 1 + here.pending, self.simulations, min(self.considered, here.edges)
-        )
+        cdef int due = halving_visits(visits - 1, self.simulations, min(self.considered, here.edges))
         return select_halving(here, edges, &sigma, due)
 
     cdef void _gather(self, int tree, int wanted, int32_t* collisions) noexcept nogil:

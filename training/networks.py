@@ -81,7 +81,11 @@ class Networks:
 
     def _dynamics(self) -> keras.Model:
         state, action = keras.Input(self._state_shape), keras.Input((), dtype="int32")
-        x = [self._linear(state, "input", gain=STATE_GAIN), self._embed(action)]
+        # An MLP's action embedding serves as its bias.
+        x = [
+            self._linear(state, "input", use_bias=self._tower, gain=STATE_GAIN),
+            self._embed(action),
+        ]
         x = self._blocks(layers.ReLU()(layers.Add()(x)), self._config.dynamics_blocks)
         if self._tower:
             events = _anywhere(self._pointwise(x, "events", HEAD_PLANES, activation="relu"))
@@ -135,28 +139,22 @@ class Networks:
     def _pointwise(self, x: Tensor, name: str, planes: int, **options: Any) -> Tensor:
         return layers.Conv2D(planes, 1, name=name, **self._options(**options))(x)
 
-    def _linear(self, x: Tensor, name: str, use_bias: bool = True, **options: Any) -> Tensor:
+    def _linear(self, x: Tensor, name: str, **options: Any) -> Tensor:
         """A layer of the trunk: dense, or a 3x3 convolution."""
+        width = self._config.width
         if not self._tower:
-            return self._dense(x, name, self._config.width, **options)
-        return layers.Conv2D(
-            self._config.width,
-            3,
-            padding="same",
-            use_bias=use_bias,
-            name=name,
-            **self._options(**options),
-        )(x)
+            return self._dense(x, name, width, **options)
+        return layers.Conv2D(width, 3, padding="same", name=name, **self._options(**options))(x)
 
     def _dense(self, x: Tensor, name: str, units: int, **options: Any) -> Tensor:
         return layers.Dense(units, name=name, **self._options(**options))(x)
 
-    def _options(self, gain: float = 2, activation: str | None = None) -> dict[str, Any]:
+    def _options(self, gain: float = 2, **options: Any) -> dict[str, Any]:
         """`gain` scales the initial variance: 2 is He's rule, and 0 starts the layer at zero."""
         initializer = (
             keras.initializers.VarianceScaling(gain, seed=self._seed()) if gain else "zeros"
         )
-        return {"activation": activation, "kernel_initializer": initializer}
+        return {"kernel_initializer": initializer, **options}
 
     def _seed(self) -> int:
         return int(self._seeds.integers(1, 2**30))

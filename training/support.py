@@ -15,9 +15,9 @@ def squash(x: tf.Tensor) -> tf.Tensor:
 
 def unsquash(y: tf.Tensor) -> tf.Tensor:
     """Its inverse. The textbook form subtracts near-equal numbers, which float32 cannot afford."""
-    b = 1 + 2 * EPSILON
-    rate = 2 / (b + tf.sqrt(b * b + 4 * EPSILON * tf.abs(y)))  # (sqrt(|x| + 1) - 1) / |y|
-    return y * rate * (tf.abs(y) * rate + 2)
+    b = (1 + 2 * EPSILON) / 2
+    root = y / (b + tf.sqrt(b * b + EPSILON * tf.abs(y)))  # sign(x) * (sqrt(|x| + 1) - 1)
+    return root * (tf.abs(root) + 2)
 
 
 @dataclass(frozen=True)
