@@ -13,7 +13,7 @@ setup(
     ext_modules=cythonize(
         [Extension(f"muzero.{path.parent}.{path.stem}", [path.as_posix()]) for path in sources],
         build_dir="build/checked" if checked else "build/cython",
-        include_path=["inference"],
+        include_path=["envs", "inference"],
         compiler_directives={
             "language_level": 3,
             "boundscheck": checked,

@@ -54,7 +54,7 @@ def compare(model: Path, rows: int, simulations: int, peer: str | None) -> dict[
     contenders = {
         "puct": search("puct"),
         "gumbel": search("gumbel"),
-        "bare": lambda: calls_per_second(engine.model.transition(rows).run),
+        "bare": lambda: calls_per_second(lambda: engine.model.transition(rows).run(rows)),
     }
     with tempfile.TemporaryDirectory() as scratch:
         if peer and len(engine.info.state_shape) == 1:

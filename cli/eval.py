@@ -6,12 +6,15 @@ import numpy as np
 from ..envs import MuZeroError
 from ..inference import Engine
 from ..inference.arena import play_episodes, play_match
-from ..inference.players import ModelPlayer, make_player
+from ..inference.players import ModelPlayer
+from ..inference.search import Planner
 from .options import (
     GAME_COUNT,
     echo_json,
     game_progress,
     json_option,
+    make_opponent,
+    planner_option,
     seed_option,
     simulations_option,
     tally,
@@ -22,6 +25,7 @@ from .options import (
 @click.argument("model")
 @click.option("--episodes", type=GAME_COUNT, default=100, metavar="N", help="Games to play.")
 @simulations_option
+@planner_option
 @click.option("--opponent", metavar="PLAYER", help="In a two-player game.  [default: random]")
 @seed_option
 @json_option
@@ -29,6 +33,7 @@ def command(
     model: str,
     episodes: int,
     simulations: int | None,
+    planner: Planner | None,
     opponent: str | None,
     seed: int | None,
     as_json: bool,
@@ -37,7 +42,7 @@ def command(
     engine = Engine.load(model)
     spec, rng = engine.info.game, np.random.default_rng(seed)
     simulations = engine.info.search.simulations if simulations is None else simulations
-    player = ModelPlayer(engine, simulations)
+    player = ModelPlayer(engine, simulations, planner)
     fields = {"game": spec.name, "episodes": episodes, "simulations": simulations}
     if spec.players == 1 and opponent:
         raise MuZeroError(f"{spec.name} is a one-player game: it takes no --opponent")
@@ -47,7 +52,7 @@ def command(
             detail = f"from {returns.min():g} to {returns.max():g}"
         else:
             opponent = opponent or "random"
-            other = make_player(opponent)
+            other = make_opponent(opponent)
             result = play_match(spec.name, player, other, episodes, rng, 0, progress)
             returns = np.repeat([1.0, 0.0, -1.0], result)
             detail = f"against {opponent}: {tally(result)}"

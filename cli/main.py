@@ -16,6 +16,9 @@ COMMANDS = {
     "eval": "Measure a model's mean return.",
     "match": "Play two players against each other, and rate them.",
     "play": "Play against a model in the terminal, or watch it.",
+    "uci": "Be a chess engine for a GUI.",
+    "usi": "Be a shogi engine for a GUI.",
+    "gtp": "Be a Go engine for a GUI.",
     "export": "Write a run's networks as a model directory.",
     "presets": "List the presets, or show one's settings.",
 }
@@ -67,6 +70,19 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         if not isinstance(error, MuZeroError):
             raise
         _fail(str(error))
+
+
+# For GUIs that cannot pass an argument.
+def uci() -> NoReturn:
+    main(["uci", *sys.argv[1:]])
+
+
+def usi() -> NoReturn:
+    main(["usi", *sys.argv[1:]])
+
+
+def gtp() -> NoReturn:
+    main(["gtp", *sys.argv[1:]])
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -1,20 +1,30 @@
 """`muzero match`"""
 
+import contextlib
+from collections import Counter
+from pathlib import Path
+
 import click
 import numpy as np
 
-from ..envs import MuZeroError
-from ..inference.arena import OPENING_MOVES, play_match
-from ..inference.players import ModelPlayer, make_player
+from ..envs import MuZeroError, make_game
+from ..envs.records import append_records, check_record_file, recordable
+from ..inference.arena import OPENING_MOVES, Bout, play_match
+from ..inference.clock import Clock
+from ..inference.players import FORFEITS, ModelPlayer, make_player
+from ..inference.search import Planner
 from .options import (
     GAME_COUNT,
     echo_json,
     game_progress,
     json_option,
+    planner_option,
     seed_option,
     simulations_option,
     tally,
 )
+
+OUTSIDE_CLOCK = "10+0.1"
 
 
 @click.command("match")
@@ -23,6 +33,15 @@ from .options import (
 @click.option("--games", type=GAME_COUNT, default=100, metavar="N", help="Games to play.")
 @click.option("--game", metavar="NAME", help="Needed only if neither player is a model.")
 @simulations_option
+@planner_option
+@click.option(
+    "--clock",
+    metavar="SECONDS",
+    help=f"MAIN, MAIN+INCREMENT or MAIN/BYOYOMI.  [default: {OUTSIDE_CLOCK} for outside engines]",
+)
+@click.option(
+    "--option", "options", multiple=True, metavar="NAME=VALUE", help="For a UCI or USI engine."
+)
 @click.option(
     "--opening-moves",
     type=click.IntRange(0, 1000),
@@ -30,6 +49,7 @@ from .options import (
     metavar="N",
     help="Random moves that start each pair of games.",
 )
+@click.option("--record", type=Path, metavar="FILE", help="Add the games to a .pgn, .csa or .sgf.")
 @seed_option
 @json_option
 def command(
@@ -38,29 +58,65 @@ def command(
     games: int,
     game: str | None,
     simulations: int | None,
+    planner: Planner | None,
+    clock: str | None,
+    options: tuple[str, ...],
     opening_moves: int,
+    record: Path | None,
     seed: int | None,
     as_json: bool,
 ) -> None:
     """Play FIRST against SECOND, swapping colours after each game, and rate FIRST.
 
-    A player is MODEL, MODEL:SIMULATIONS, random, uct, or uct:PLAYOUTS.
+    A player is MODEL[:SIMULATIONS][:PLANNER], random, uct[:PLAYOUTS], or an outside engine:
+    uci:COMMAND, usi:COMMAND or gtp:COMMAND.
     """
-    one, other = make_player(first, simulations), make_player(second, simulations)
+    names = first, second
+    if not all("=" in option and option.isprintable() for option in options):
+        raise MuZeroError("--option takes NAME=VALUE")
+    settings = dict(option.split("=", 1) for option in options)
+    one, other = (make_player(name, simulations, planner, settings) for name in names)
     models = [player.engine.info for player in (one, other) if isinstance(player, ModelPlayer)]
     if not (game or models):
         raise MuZeroError("neither player is a model, so name the game: --game connect4")
     game = game or models[0].game.name
-    with game_progress(games) as progress:
-        rng = np.random.default_rng(seed)
-        result = play_match(game, one, other, games, rng, opening_moves, progress)
+    if not (one.takes_many_games and other.takes_many_games):
+        clock = clock or OUTSIDE_CLOCK
+    elif options:
+        raise MuZeroError("--option is for an outside engine, and neither player is one")
+    if record:
+        check_record_file(record, make_game(game))
+    forfeits: list[Counter[str]] = [Counter(), Counter()]
+
+    def on_end(bout: Bout) -> None:
+        progress(bout)
+        if bout.ruling and bout.ruling.reason in FORFEITS:
+            forfeits[bout.total > 0][bout.ruling.reason] += 1
+        if record:
+            seated = names[::-1] if bout.seat else names
+            append_records(record, bout.game, [recordable(bout.game).record(seated, bout.ruling)])
+
+    with game_progress(games) as progress, contextlib.closing(one), contextlib.closing(other):
+        rng, timing = np.random.default_rng(seed), Clock.parse(clock) if clock else None
+        result = play_match(game, one, other, games, rng, opening_moves, on_end, timing)
     low, high = result.elo_interval
     if as_json:
         players = {"game": game, "first": first, "second": second, "games": games}
         rating = {"score": result.score, "elo": result.elo, "elo_low": low, "elo_high": high}
-        echo_json({**players, **result._asdict(), **rating})
+        echo_json(
+            {
+                **players,
+                **result._asdict(),
+                **rating,
+                "first_forfeits": forfeits[0],
+                "second_forfeits": forfeits[1],
+            }
+        )
     else:
         click.echo(f"{first} against {second} at {game}: {tally(result)}")
         click.echo(
             f"score {result.score:.1%}, Elo {result.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
         )
+        for name, counts in zip(names, forfeits, strict=True):
+            for reason, count in counts.items():
+                click.echo(f"{name} lost {count} by {reason}")

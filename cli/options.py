@@ -4,15 +4,17 @@ import contextlib
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import click
 import rich.progress
 from rich.console import Console
 
-from ..inference.arena import Progress
+from ..envs import MuZeroError
+from ..inference.arena import OnEnd
+from ..inference.players import Player, make_player
 from ..inference.rating import MatchResult
-from ..inference.search import MAX_SIMULATIONS
+from ..inference.search import MAX_SIMULATIONS, Planner
 
 GAME_COUNT = click.IntRange(1, 1_000_000)
 
@@ -22,6 +24,11 @@ simulations_option = click.option(
     metavar="N",
     help="Per move; 0 plays the raw policy.  [default: the model's]",
 )
+planner_option = click.option(
+    "--planner",
+    type=click.Choice(get_args(Planner)),
+    help="Search on g, or on the real rules.  [default: the model's]",
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), metavar="N", help="For the same games again.  [default: new]"
 )
@@ -29,20 +36,27 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 @contextlib.contextmanager
-def game_progress(games: int) -> Iterator[Progress]:
+def game_progress(games: int) -> Iterator[OnEnd]:
     """A bar on a terminal's stderr, gone when the games are over."""
     console = Console(stderr=True)
     with rich.progress.Progress(
         console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         task = bar.add_task("Playing", total=games)
-        yield lambda ended: bar.advance(task, ended)
+        yield lambda bout: bar.advance(task)
 
 
 def echo_json(fields: Mapping[str, Any]) -> None:
     """JSON has no infinity, so a figure without a bound is null."""
     bounded = {k: None if v in (math.inf, -math.inf) else v for k, v in fields.items()}
     click.echo(json.dumps(bounded))
+
+
+def make_opponent(name: str) -> Player:
+    player = make_player(name)
+    if not player.takes_many_games:
+        raise MuZeroError("an outside engine needs a clock: use `muzero match`")
+    return player
 
 
 def tally(result: MatchResult) -> str:

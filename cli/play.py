@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import click
 import numpy as np
@@ -12,8 +12,8 @@ from rich.text import Text
 
 from ..envs import Game, IllegalMoveError, MuZeroError
 from ..inference import Engine
-from ..inference.players import make_player
-from .options import seed_option, simulations_option
+from ..inference.search import Planner
+from .options import make_opponent, planner_option, seed_option, simulations_option
 
 Mover = Callable[[Game], tuple[int, str]]  # Gives an action, and a remark on it.
 
@@ -26,8 +26,9 @@ STEP_SECONDS = {1: 0.02, 2: 0.4}  # Between moves when watching, by the number o
 @click.option("--second", is_flag=True, help="Let the model move first.")
 @click.option("--watch", is_flag=True, help="Watch the model play itself.")
 @click.option("--opponent", metavar="PLAYER", help="Watch it play random, uct:N or another model.")
-@click.option("--position", metavar="MOVES", help="Start after these moves.")
+@click.option("--position", metavar="TEXT", help="Start from a FEN or SFEN, or after these moves.")
 @simulations_option
+@planner_option
 @seed_option
 def command(
     model: str,
@@ -36,6 +37,7 @@ def command(
     opponent: str | None,
     position: str | None,
     simulations: int | None,
+    planner: Planner | None,
     seed: int | None,
 ) -> None:
     """Play a game against MODEL in the terminal. In a one-player game, watch it play."""
@@ -47,7 +49,7 @@ def command(
         raise MuZeroError(f"the game is already over after {position!r}")
 
     def think(game: Game) -> tuple[int, str]:
-        result = engine.search(game, simulations)
+        result = engine.search(game, simulations, planner=planner)
         line = " ".join(result.pv[:SHOWN_LINE])
         return result.action, f" (value {result.value:+.2f}, expects {line})"
 
@@ -58,7 +60,7 @@ def command(
         _play([("MuZero", think)], game, watching=True)
         return
     if opponent:
-        player = make_player(opponent)
+        player = make_opponent(opponent)
         rival = opponent, lambda game: (player.choose([game], rng)[0], "")
     else:
         rival = ("Its twin", think) if watch else ("You", _ask)
@@ -66,7 +68,7 @@ def command(
     _play(seats[::-1] if second != bool(game.to_play) else seats, game, watch or bool(opponent))
 
 
-def _play(seats: list[tuple[str, Mover]], game: Game, watching: bool) -> None:
+def _play(seats: Sequence[tuple[str, Mover]], game: Game, watching: bool) -> None:
     """Runs the game to its end. When watched on a terminal, it is redrawn in place."""
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     live = Live(console=console, auto_refresh=False)
@@ -102,7 +104,9 @@ def _play(seats: list[tuple[str, Mover]], game: Game, watching: bool) -> None:
 
 def _ask(game: Game) -> tuple[int, str]:
     while True:
-        click.echo(f"Your move ({' '.join(game.legal_moves())}, or quit): ", nl=False)
+        moves = game.legal_moves()
+        choices = " ".join(moves) if len(moves) < 10 else f"such as {moves[len(moves) // 2]}"
+        click.echo(f"Your move ({choices}, or quit): ", nl=False)
         line = sys.stdin.readline()
         if not line or line.strip().lower() in ("q", "quit"):
             click.echo()

@@ -1,15 +1,18 @@
 """The contract between a game and everything else."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from enum import IntEnum
 from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
-from .errors import IllegalMoveError
+from .errors import IllegalMoveError, MuZeroError
+
+MAX_HISTORY = 200
 
 Size = Annotated[int, msgspec.Meta(ge=1)]
 
@@ -30,8 +33,10 @@ class GameSpec(msgspec.Struct, frozen=True):
     actions: Size
     observation_shape: tuple[Size, ...]  # Boards and images are [height, width, planes].
     observation_dtype: Literal["uint8", "float32"] = "float32"
-    observation_scale: float = 1.0  # h multiplies its input by this: 1/255 for pixels.
+    # h multiplies its input by this, or each plane by its own: 1/255 for pixels.
+    observation_scale: float | tuple[float, ...] = 1.0
     irregular_turns: bool = False  # Extra turns or lost lives, so g learns the continuation.
+    history: Annotated[int, msgspec.Meta(ge=1, le=MAX_HISTORY)] = 1  # Positions in an observation.
 
     @property
     def usual_continuation(self) -> Continuation:
@@ -54,10 +59,37 @@ class Symmetry(NamedTuple):
     actions: np.ndarray  # Action a in the original is actions[a] in the mirrored game.
 
 
+def square_symmetries(spec: GameSpec) -> list[Symmetry]:
+    """The seven of a square board whose first actions are its cells. Later actions stay."""
+    indices = np.arange(np.prod(spec.observation_shape)).reshape(spec.observation_shape)
+    views = [np.rot90(board, k) for board in (indices, indices[:, ::-1]) for k in range(4)][1:]
+    later = np.arange(indices[..., 0].size, spec.actions)
+    return [Symmetry(v.ravel(), np.append(np.argsort(v[..., 0].ravel()), later)) for v in views]
+
+
+class ActionPlanes(NamedTuple):
+    """How a convolutional g sees actions: plane p of action a is `patterns[marks[a, p]]`."""
+
+    patterns: np.ndarray  # float32 [patterns, height or 1, width or 1]
+    marks: np.ndarray  # int32 [actions, planes]
+
+    @classmethod
+    def of_cells(cls, height: int, width: int, marks: np.ndarray) -> "ActionPlanes":
+        """With a pattern for each cell, then an empty one and a full one."""
+        patterns = np.eye(height * width + 2, height * width, dtype=np.float32)
+        patterns[-1] = 1
+        return cls(patterns.reshape(-1, height, width), marks)
+
+
 class Game(ABC):
     """One game in progress. Actions are indices; moves are their names in the game's notation."""
 
     spec: GameSpec
+    max_return = math.inf  # Nothing beats this, so a search that reaches it has proved a win.
+    copy_bytes = 1000  # At most what a copy costs after one more move, for searches on the rules.
+    policy_planes = 0  # If not 0, the first actions are [height, width, policy_planes].
+    view_flip: tuple[int, ...] = ()  # Board axes that run the other way for the other player.
+    has_territory = False  # Whether `territory` is implemented.
 
     @abstractmethod
     def reset(self, seed: int | None = None) -> None:
@@ -93,7 +125,7 @@ class Game(ABC):
 
     def legal_mask(self) -> np.ndarray:
         mask = np.zeros(self.spec.actions, bool)
-        mask[list(self.legal_actions())] = True
+        mask[np.fromiter(self.legal_actions(), np.intp)] = True
         return mask
 
     def parse_move(self, move: str) -> int:
@@ -116,6 +148,26 @@ class Game(ABC):
 
     def copy(self) -> Self:
         return copy.deepcopy(self)
+
+    def with_history(self, history: int) -> Self:
+        """A copy whose observations hold this many positions."""
+        raise MuZeroError(f"{self.spec.name} has no history to change")
+
+    def identity(self) -> Hashable:
+        """Equal for two games only if all that can follow is the same."""
+        return self.observe().tobytes()
+
+    def expected_moves(self) -> int:
+        """How many more moves a clock should provide for."""
+        return 40
+
+    def vary(self, rng: np.random.Generator) -> None:
+        """Changes the terms of a new self-play game, where they can differ between games."""
+        return
+
+    def territory(self) -> np.ndarray:
+        """int8 [height, width]: 1 where the player to move owns the cell, -1 for the opponent."""
+        raise NotImplementedError
 
     def legal_line(self, actions: Iterable[int]) -> list[str]:
         """The moves of a planned line, cut where it leaves the rules."""
@@ -155,6 +207,7 @@ class Game(ABC):
         """Every symmetry but the identity."""
         return []
 
-    def action_planes(self) -> np.ndarray:
-        """How a convolutional g sees each action: [actions, height or 1, width or 1, planes]."""
-        return np.eye(self.spec.actions, dtype=np.float32)[:, None, None, :]
+    def action_planes(self) -> ActionPlanes:
+        """Unless actions are places on the board: one-hot, tiled."""
+        patterns = np.array([0, 1], np.float32).reshape(2, 1, 1)
+        return ActionPlanes(patterns, np.eye(self.spec.actions, dtype=np.int32))

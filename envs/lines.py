@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from .errors import IllegalMoveError
-from .game import Continuation, Game, GameSpec, Step, Symmetry
+from .game import ActionPlanes, Continuation, Game, GameSpec, Step, Symmetry, square_symmetries
 from .line_board import LineBoard
 
 _ONGOING = Step(0.0, Continuation.OPPONENT)
@@ -16,6 +16,7 @@ _WON = Step(1.0, Continuation.OPPONENT, terminated=True)
 class LineGame(Game):
     """Two players place stones; the first to make a line wins. Moves are "1", "2", ..."""
 
+    max_return = 1.0
     line: int
     gravity: bool
 
@@ -65,22 +66,17 @@ class LineGame(Game):
         return self._board.play_out(int(rng.random() * 2**53))
 
     def symmetries(self) -> list[Symmetry]:
+        if not self.gravity:
+            return square_symmetries(self.spec)
         shape = self.spec.observation_shape
-        indices = np.arange(np.prod(shape)).reshape(shape)
-        if self.gravity:
-            views = [indices[:, ::-1]]
-        else:
-            views = [np.rot90(b, k) for b in (indices, indices[:, ::-1]) for k in range(4)][1:]
-        # Action a is cell a in both games, so actions move as the first cells do.
-        return [
-            Symmetry(view.ravel(), np.argsort(view[..., 0].ravel()[: self.spec.actions]))
-            for view in views
-        ]
+        mirrored = np.arange(np.prod(shape)).reshape(shape)[:, ::-1]
+        return [Symmetry(mirrored.ravel(), np.arange(self.spec.actions)[::-1])]
 
-    def action_planes(self) -> np.ndarray:
+    def action_planes(self) -> ActionPlanes:
         """One plane, marking the column or the cell."""
         actions, columns = self.spec.actions, self.spec.observation_shape[1]
-        return np.eye(actions, dtype=np.float32).reshape(actions, -1, columns, 1)
+        patterns = np.eye(actions, dtype=np.float32).reshape(actions, -1, columns)
+        return ActionPlanes(patterns, np.arange(actions, dtype=np.int32)[:, None])
 
     def __str__(self) -> str:
         marks = np.array(list("XO." if self.to_play == 0 else "OX."))[self.observe().argmax(-1)]

@@ -22,7 +22,7 @@ def check_parity(stored: StoredModel, run_keras: Callable[..., list[np.ndarray]]
     rng = np.random.default_rng(0)
     for rows in BATCH_SIZES:
         observation = rng.random((rows, *game.observation_shape), np.float32)
-        observation /= game.observation_scale
+        observation /= np.array(game.observation_scale, np.float32)
         state, logits, value = model.root(observation)
         _compare(["state"], [state], run_keras("representation", observation))
         step = model.transition(rows)
@@ -32,7 +32,7 @@ def check_parity(stored: StoredModel, run_keras: Callable[..., list[np.ndarray]]
             _compare(["policy", "value"], [logits, value], run_keras("prediction", state))
             step.state[:] = state.reshape(rows, -1)
             step.action[:] = rng.integers(game.actions, size=rows)
-            step.run()
+            step.run(rows)
             _compare(
                 ["next state", "reward", "discount"],
                 [step.next_state, step.reward, step.discount],

@@ -1,35 +1,55 @@
 """Whole games between players: episodes of a one-player game, and matches."""
 
+import copy
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..envs import Game, MuZeroError, make_game
-from .players import Player
+from ..envs.board_game import BoardGame, Ending
+from .clock import Clock
+from .players import Forfeit, Player
 from .rating import MatchResult
 
-GAMES_AT_ONCE = 128
+GAMES_AT_ONCE = 64
 OPENING_MOVES = 2
 
-Progress = Callable[[int], object]  # Told how many more games have ended.
+
+@dataclass
+class Bout:
+    """One game, as the first of the players given sees it."""
+
+    game: Game
+    seat: int = 0  # That player's side.
+    total: float = 0.0  # Its return.
+    ruling: Ending | None = None  # A forfeit, or a score agreed with dead stones on the board.
+
+    @property
+    def is_over(self) -> bool:
+        return self.game.is_over or self.ruling is not None
+
+    def rule(self, ending: Ending) -> None:
+        self.ruling, self.total = ending, ending.result * (1 - 2 * self.seat)
+
+
+OnEnd = Callable[[Bout], object]
 
 
 def play_episodes(
-    name: str,
-    player: Player,
-    episodes: int,
-    rng: np.random.Generator,
-    progress: Progress | None = None,
+    name: str, player: Player, episodes: int, rng: np.random.Generator, on_end: OnEnd | None = None
 ) -> np.ndarray:
     """The undiscounted return of each of `episodes` fresh episodes."""
     games = [make_game(name) for _ in range(min(episodes, GAMES_AT_ONCE))]
     returns = []
     for first in range(0, episodes, GAMES_AT_ONCE):
-        games = games[: episodes - first]
-        for game in games:
-            game.reset(int(rng.integers(2**31)))
-        returns.append(_finish(games, [player], [0] * len(games), rng, progress))
-    return np.concatenate(returns)
+        bouts = [Bout(game) for game in games[: episodes - first]]
+        for bout in bouts:
+            bout.game.reset(int(rng.integers(2**31)))
+        _finish(bouts, [player], rng, None, on_end)
+        returns += [bout.total for bout in bouts]
+    return np.array(returns)
 
 
 def play_match(
@@ -39,44 +59,60 @@ def play_match(
     games: int,
     rng: np.random.Generator,
     opening_moves: int = OPENING_MOVES,
-    progress: Progress | None = None,
+    on_end: OnEnd | None = None,
+    clock: Clock | None = None,
 ) -> MatchResult:
     """Plays each random opening twice, with the colours swapped. The result is `first`'s."""
-    if make_game(name).spec.players != 2:
+    opening = make_game(name)
+    if opening.spec.players != 2:
         raise MuZeroError(f"{name} is a one-player game: measure it with `muzero eval`")
-    returns = []
-    for start in range(0, games, GAMES_AT_ONCE):
-        boards: list[Game] = []
-        for index in range(start, min(start + GAMES_AT_ONCE, games)):
-            if index % 2:
-                boards.append(boards[-1].copy())
-            else:
-                boards.append(make_game(name))
-                boards[-1].open_at_random(opening_moves, rng)
-        seats = [index % 2 for index in range(len(boards))]
-        returns.append(_finish(boards, [first, second], seats, rng, progress))
-    outcomes = np.concatenate(returns)
-    return MatchResult(*(int(won.sum()) for won in (outcomes > 0, outcomes == 0, outcomes < 0)))
+    at_once, totals = 1 if clock else GAMES_AT_ONCE, []
+    for start in range(0, games, at_once):
+        bouts = []
+        for index in range(start, min(start + at_once, games)):
+            if index % 2 == 0:
+                opening.open_at_random(opening_moves, rng)
+            bouts.append(Bout(opening.copy(), seat=index % 2))
+        _finish(bouts, [first, second], rng, clock, on_end)
+        totals += [bout.total for bout in bouts]
+    signs = np.sign(totals).tolist()
+    return MatchResult(signs.count(1), signs.count(0), signs.count(-1))
 
 
 def _finish(
-    games: Sequence[Game],
+    bouts: Sequence[Bout],
     players: Sequence[Player],
-    seats: Sequence[int],
     rng: np.random.Generator,
-    progress: Progress | None,
-) -> np.ndarray:
-    """Plays every game out, `players[0]` taking side `seats[i]`. Returns that player's rewards."""
-    returns = np.zeros(len(games))
-    live = list(range(len(games)))
-    while live:
+    clock: Clock | None,
+    on_end: OnEnd | None,
+) -> None:
+    for player in players:
+        player.begin(bouts[0].game, clock)
+    clocks = [copy.copy(clock) for _ in players] if clock else []
+    # Outside Go engines pass with dead stones on the board. Ours are trained to capture them.
+    by_agreement = not all(player.takes_many_games for player in players)
+    while bouts:
         for side, player in enumerate(players):
-            due = [i for i in live if not games[i].is_over and games[i].to_play ^ seats[i] == side]
-            if due:
-                actions = player.choose([games[i] for i in due], rng)
-                for i, action in zip(due, actions, strict=True):
-                    returns[i] += (-1) ** side * games[i].step(action).reward
-        before, live = len(live), [i for i in live if not games[i].is_over]
-        if progress:
-            progress(before - len(live))
-    return returns
+            if due := [b for b in bouts if not b.is_over and b.game.to_play ^ b.seat == side]:
+                _move(due, player, (-1) ** side, rng, clocks)
+        for bout in (bout for bout in bouts if bout.is_over):
+            if by_agreement and not bout.ruling and isinstance(bout.game, BoardGame):
+                bout.rule(bout.game.agreed_ending())
+            if on_end:
+                on_end(bout)
+        bouts = [bout for bout in bouts if not bout.is_over]
+
+
+def _move(
+    due: Sequence[Bout], player: Player, sign: int, rng: np.random.Generator, clocks: list[Clock]
+) -> None:
+    started, mover = time.monotonic(), due[0].game.to_play
+    try:
+        actions = player.choose([bout.game for bout in due], rng, clocks)
+        if clocks and not clocks[mover].spend(time.monotonic() - started):
+            raise Forfeit("time")
+    except Forfeit as forfeit:  # Only on a clock, so in only one game.
+        due[0].rule(Ending(str(forfeit), 2.0 * mover - 1))
+        return
+    for bout, action in zip(due, actions, strict=True):
+        bout.total += sign * bout.game.step(action).reward

@@ -1,30 +1,22 @@
-"""The engine: a stored model and the search, behind two calls."""
+"""The engine: a stored model and the search, behind three calls."""
 
-import math
+import functools
 import os
 import threading
-import time
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..envs import Game, MuZeroError, make_game
+from .background import BackgroundSearch, Limits, OnUpdate
 from .learned_model import LearnedModel
 from .model_directory import ModelInfo, StoredModel, read_model
-from .search import Exploration, Plan, RootPolicy, Search
+from .planners import Planners, Request, check_has_rules
+from .results import SearchResult
+from .search import CONSIDERED, Exploration, Plan, Planner, RootPolicy, Search, check_choice
 
-MAX_LEAVES = 32  # Per network call, when one tree is searched.
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    move: str  # In the game's notation.
-    action: int  # The same move, as an index.
-    value: float  # For the player to move.
-    pv: list[str]  # The expected line, `move` first. Always legal.
-    policy: dict[str, float]  # The search's probability for each legal move, best first.
-    simulations: int
+HASH_MB = 256
 
 
 class Engine:
@@ -35,26 +27,41 @@ class Engine:
     >>> game.play(engine.search(game, simulations=200).move)
     """
 
-    def __init__(self, stored: StoredModel, threads: int = 1) -> None:
+    def __init__(self, stored: StoredModel, threads: int = 1, hash_mb: int = HASH_MB) -> None:
+        if threads < 1 or hash_mb < 1:
+            raise MuZeroError(
+                f"threads and hash_mb must be at least 1, not {threads} and {hash_mb}"
+            )
         self.info: ModelInfo = stored.info
         self.model = LearnedModel(stored, threads)
         self._search = Search()
+        self._planners = Planners(self.model, hash_mb << 20)
         self._lock = threading.Lock()
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str], threads: int = 1) -> "Engine":
-        """Opens a model directory, or a run directory's current model."""
-        return cls(read_model(model), threads)
+    def load(
+        cls, model: str | os.PathLike[str], threads: int = 1, hash_mb: int = HASH_MB
+    ) -> "Engine":
+        """Opens a model directory, or a run directory's current model.
+
+        The network runs on `threads` threads. The search of one position stays within `hash_mb`.
+        """
+        return cls(read_model(model), threads, hash_mb)
 
     def new_game(self, position: str | None = None) -> Game:
-        game = make_game(self.info.game.name)
+        game = make_game(self.info.game.name, self.info.game.history)
         if position is not None:
             game.set_position(position)
         return game
 
-    def check_game(self, game: Game) -> None:
-        if game.spec != self.info.game:
-            raise MuZeroError(f"the model plays {self.info.game.name}, not this {game.spec.name}")
+    def adapt(self, game: Game) -> Game:
+        """The game, or a copy of it with the history length that the model was trained on."""
+        spec = self.info.game
+        if game.spec.name == spec.name and game.spec.history != spec.history:
+            game = game.with_history(spec.history)
+        if game.spec != spec:
+            raise MuZeroError(f"the model plays {spec.name}, not this {game.spec.name}")
+        return game
 
     def search(
         self,
@@ -62,48 +69,70 @@ class Engine:
         simulations: int | None = None,
         seconds: float | None = None,
         *,
+        planner: Planner | None = None,
         root_policy: RootPolicy | None = None,
+        moves: Iterable[str] | None = None,
+        lines: int = 1,
     ) -> SearchResult:
         """Finds a move, and leaves the game as it was. Stops at the first limit that it reaches.
 
         With neither limit the model's default applies. 0 simulations give the raw policy.
+        `moves` restricts the choice, and `lines` is how many of the best to report.
         """
-        self.check_game(game)
-        if game.is_over:
-            raise MuZeroError("the game is over: there is no move to search for")
-        deadline, defaults = math.inf, self.info.search
         if seconds is None:
-            simulations = defaults.simulations if simulations is None else simulations
-            root_policy = root_policy or defaults.root_policy
-        elif not 0 <= seconds < math.inf:
-            raise MuZeroError(f"seconds must be finite and not negative, not {seconds}")
+            simulations = self.info.search.simulations if simulations is None else simulations
+            root_policy = root_policy or self.info.search.root_policy
         elif root_policy == "gumbel":
             raise MuZeroError("Gumbel search needs its budget in advance: give simulations only")
-        else:
-            deadline = time.monotonic() + seconds
+        limits = Limits(simulations, seconds)
+        request = self._request(game, planner, root_policy or "puct", moves, lines)
+        return self._run(request, limits, None)
 
-        observations, legal_mask = self._checked(game.observe()[None], game.legal_mask()[None])
+    def start(
+        self,
+        game: Game,
+        simulations: int | None = None,
+        seconds: float | None = None,
+        *,
+        planner: Planner | None = None,
+        moves: Iterable[str] | None = None,
+        lines: int = 1,
+        on_update: OnUpdate | None = None,
+        update_seconds: float = 0.1,
+    ) -> BackgroundSearch:
+        """Searches a copy of the game on another thread. With neither limit, until it is stopped.
+
+        `on_update` is called on that thread with each interim result.
+        """
+        limits = Limits(simulations, seconds)
+        request = self._request(game.copy(), planner, "puct", moves, lines, update_seconds)
+        return BackgroundSearch(functools.partial(self._run, request, limits), limits, on_update)
+
+    def _request(
+        self,
+        game: Game,
+        planner: Planner | None,
+        root_policy: RootPolicy,
+        moves: Iterable[str] | None,
+        lines: int,
+        update_seconds: float = 0,
+    ) -> Request:
+        game, planner = self.adapt(game), planner or self.info.search.planner
+        check_choice("planner", planner, Planner)
+        check_choice("root policy", root_policy, RootPolicy)
+        if game.is_over:
+            raise MuZeroError("the game is over: there is no move to search for")
+        actions = game.legal_actions() if moves is None else sorted({*map(game.parse_move, moves)})
+        if not actions or lines < 1:
+            raise MuZeroError("a search needs at least one move and one line")
+        if planner == "rules":
+            check_has_rules(game)
+            game = game.copy()  # The tree keeps it.
+        return Request(game, list(actions), planner, root_policy == "gumbel", lines, update_seconds)
+
+    def _run(self, request: Request, limits: Limits, on_update: OnUpdate | None) -> SearchResult:
         with self._lock:
-            plan = self._search.run(
-                self.model,
-                self.model.root(observations),
-                legal_mask,
-                simulations,
-                root_policy=root_policy or "puct",
-                max_leaves=MAX_LEAVES,
-                deadline=deadline,
-            )
-            line = self._search.forest.principal_variation(0)
-        policy = plan.policy[0].tolist()
-        ranked = sorted(game.legal_actions(), key=lambda action: -policy[action])
-        return SearchResult(
-            move=game.move_name(line[0]),
-            action=line[0],
-            value=float(plan.value[0]),
-            pv=game.legal_line(line),
-            policy={game.move_name(action): policy[action] for action in ranked},
-            simulations=int(plan.visits.sum()),
-        )
+            return self._planners.search(request, limits, on_update)
 
     def plan(
         self,
@@ -112,7 +141,7 @@ class Engine:
         simulations: int | None = None,
         *,
         root_policy: RootPolicy | None = None,
-        considered: int = 16,
+        considered: int = CONSIDERED,
         exploration: Exploration | None = None,
     ) -> Plan:
         """Searches a batch of positions given as arrays, for a caller that has its own rules.

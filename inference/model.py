@@ -17,24 +17,29 @@ class Root(NamedTuple):
 
 @dataclass
 class Transition:
-    """Fixed buffers. The search fills `state` and `action`; `run()` fills the rest, in place."""
+    """Fixed buffers. The search fills the first three, and `run(n)` the first n rows of the rest.
+
+    A model whose states are not arrays keeps them itself, under the numbers in `places`.
+    """
 
     state: np.ndarray  # float32 [rows, state_size]
     action: np.ndarray  # int32 [rows]
+    places: np.ndarray  # int32 [rows, 2], of the state and the next. Tree t's root starts at t.
     next_state: np.ndarray  # float32 [rows, state_size]
     reward: np.ndarray  # float32 [rows], for the player who moved
     discount: np.ndarray  # float32 [rows], negative where the other player moves next
-    logits: np.ndarray  # float32 [rows, actions], in the next state; -inf rules an action out
+    logits: np.ndarray  # float32 [rows, actions], -inf if ruled out; all -inf ends the game
     value: np.ndarray  # float32 [rows], of the next state, for its player to move
-    run: Callable[[], object]
+    run: Callable[[int], object]
 
     @classmethod
     def allocate(
-        cls, rows: int, state_size: int, actions: int, run: Callable[[], object]
+        cls, rows: int, state_size: int, actions: int, run: Callable[[int], object]
     ) -> "Transition":
         return cls(
             state=np.zeros((rows, state_size), np.float32),
             action=np.zeros(rows, np.int32),
+            places=np.zeros((rows, 2), np.int32),
             next_state=np.zeros((rows, state_size), np.float32),
             reward=np.zeros(rows, np.float32),
             discount=np.zeros(rows, np.float32),
@@ -45,5 +50,9 @@ class Transition:
 
 
 class Model(Protocol):
+    max_edges: int  # Below the root, a node keeps at most this many of its best actions.
+    win: float  # A proven return that cannot be bettered, or infinity.
+    node_bytes: int  # What the model itself keeps for each node.
+
     def transition(self, rows: int) -> Transition:
         """Buffers for stepping `rows` states at a time."""

@@ -10,7 +10,7 @@ import msgspec
 
 from ..envs.errors import MuZeroError
 from ..envs.game import GameSpec, Size
-from .search import MAX_SIMULATIONS, RootPolicy
+from .search import MAX_SIMULATIONS, Planner, RootPolicy
 
 FORMAT_VERSION = 1
 INFO_FILE = "model.json"
@@ -29,6 +29,7 @@ T = TypeVar("T")
 class SearchDefaults(msgspec.Struct, frozen=True):
     simulations: Annotated[int, msgspec.Meta(ge=0, le=MAX_SIMULATIONS)]
     root_policy: RootPolicy
+    planner: Planner = "learned"
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):

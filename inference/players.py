@@ -1,15 +1,17 @@
-"""Players: a model, plain UCT, or random moves. Each moves in many games at once."""
+"""Players: a model, plain UCT, random moves, or an outside engine."""
 
 import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import cast
 
 import numpy as np
 
 from ..envs import Game, GameBatch, MuZeroError
+from .clock import Clock
 from .engine import Engine
-from .search import RootPolicy
+from .search import Planner
 from .uct import uct_action
 
 DEFAULT_PLAYOUTS = 1000
@@ -17,47 +19,92 @@ _BASELINE = re.compile(r"random|uct(?::([1-9]\d{0,6}))?")
 BASELINE_PATTERN = f"^({_BASELINE.pattern})$"
 
 
-class Player(Protocol):
-    def choose(self, games: Sequence[Game], rng: np.random.Generator) -> list[int]:
-        """An action for each game."""
+FORFEITS = ("resignation", "time", "illegal move", "crash")
 
 
-class RandomPlayer:
-    def choose(self, games: Sequence[Game], rng: np.random.Generator) -> list[int]:
+class Forfeit(Exception):
+    """The mover loses, for the reason given: one of `FORFEITS`."""
+
+
+class Player(ABC):
+    takes_many_games = True  # Otherwise it plays one at a time, on a clock.
+
+    @abstractmethod
+    def choose(
+        self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
+    ) -> list[int]:
+        """An action for each game. With the two players' clocks, there is only one game."""
+
+    def begin(self, game: Game, clock: Clock | None) -> None:
+        """Called before games of this kind, off the clock."""
+        return
+
+    def close(self) -> None:
+        return
+
+
+class RandomPlayer(Player):
+    def choose(
+        self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
+    ) -> list[int]:
         return [game.random_action(rng) for game in games]
 
 
 @dataclass(frozen=True)
-class UctPlayer:
+class UctPlayer(Player):
     playouts: int
 
-    def choose(self, games: Sequence[Game], rng: np.random.Generator) -> list[int]:
+    def choose(
+        self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
+    ) -> list[int]:
         return [uct_action(game, self.playouts, rng) for game in games]
 
 
 @dataclass(frozen=True)
-class ModelPlayer:
+class ModelPlayer(Player):
     engine: Engine
-    simulations: int | None = None  # None takes the model's default, for both.
-    root_policy: RootPolicy | None = None
+    simulations: int | None = None  # None leaves it to the clock, or to the model's default.
+    planner: Planner | None = None
 
-    def choose(self, games: Sequence[Game], rng: np.random.Generator) -> list[int]:
-        self.engine.check_game(games[0])
-        batch = GameBatch(games)
-        plan = self.engine.plan(
-            batch.observe(), batch.legal_mask(), self.simulations, root_policy=self.root_policy
-        )
-        return plan.action.tolist()
+    def begin(self, game: Game, clock: Clock | None) -> None:
+        self.engine.search(game, 1, planner=self.planner)  # Checks the game, and warms up.
+
+    def choose(
+        self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
+    ) -> list[int]:
+        engine, planner = self.engine, self.planner or self.engine.info.search.planner
+        if clocks or planner == "rules":
+            seconds = clocks[games[0].to_play].budget(games[0].expected_moves()) if clocks else None
+            return [
+                engine.search(g, self.simulations, seconds, planner=planner).action for g in games
+            ]
+        batch = GameBatch([engine.adapt(game) for game in games])
+        return engine.plan(batch.observe(), batch.legal_mask(), self.simulations).action.tolist()
 
 
-def make_player(name: str, simulations: int | None = None) -> Player:
-    """From `random`, `uct`, `uct:PLAYOUTS`, `MODEL` or `MODEL:SIMULATIONS`."""
+def make_player(
+    name: str,
+    simulations: int | None = None,
+    planner: Planner | None = None,
+    options: Mapping[str, str] | None = None,
+) -> Player:
+    """From `random`, `uct[:PLAYOUTS]`, `MODEL[:SIMULATIONS][:PLANNER]`, or `uci|usi|gtp:COMMAND`.
+
+    `simulations` and `planner` are for a model that names none, `options` for an outside engine.
+    """
+    kind, colon, command = name.partition(":")
+    if colon and kind in ("uci", "usi", "gtp"):
+        from .protocols.outside import outside_engine
+
+        return outside_engine(kind, command, options or {})
     if name == "random":
         return RandomPlayer()
     if baseline := _BASELINE.fullmatch(name):
         return UctPlayer(int(baseline[1] or DEFAULT_PLAYOUTS))
-    if name.startswith("uct:"):
+    if kind == "uct":
         raise MuZeroError(f"bad player {name!r}: uct:N takes 1 to 9,999,999 playouts")
-    if budgeted := re.fullmatch(r"(.+):(\d+)", name):
-        name, simulations = budgeted[1], int(budgeted[2])
-    return ModelPlayer(Engine.load(name), simulations)
+    model = re.fullmatch(r"(.*?)(?::([0-9]{1,10}))?(?::(learned|rules))?", name, re.DOTALL)
+    assert model
+    path, count, named_planner = model.groups()
+    simulations = int(count) if count else simulations
+    return ModelPlayer(Engine.load(path), simulations, cast(Planner, named_planner) or planner)

@@ -1,8 +1,6 @@
-"""A search from roots to decisions: masks, noise, budgets and the choice of root policy."""
+"""A batch of searches, from roots to decisions: masks, noise and the choice of root policy."""
 
-import math
 from numbers import Integral
-from time import monotonic
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -12,13 +10,12 @@ from .model import Model, Root
 from .tree import Forest, bytes_per_node
 
 RootPolicy = Literal["puct", "gumbel"]
+Planner = Literal["learned", "rules"]
 
-MAX_SIMULATIONS = 10_000_000
-MAX_TREE_BYTES = 4 << 30
-TIMED_TREE_BYTES = 512 << 20  # A search on the clock ends early when its tree reaches this.
+MAX_SIMULATIONS = 1_000_000_000
+MAX_BATCH_BYTES = 4 << 30
 DIRICHLET_WEIGHT = 0.25
-# Leaves chosen in one call know nothing of each other, so a small tree takes few at a time.
-SIMULATIONS_PER_LEAF = 32
+CONSIDERED = 16
 
 
 class Plan(NamedTuple):
@@ -43,47 +40,37 @@ class Search:
 
     def __init__(self) -> None:
         self._forest: Forest | None = None
+        self._size: tuple[int, ...] = ()
 
     def run(
         self,
         model: Model,
         root: Root,
         legal_mask: np.ndarray,
-        simulations: int | None,
+        simulations: int,
         *,
         root_policy: RootPolicy,
-        considered: int = 16,
+        considered: int = CONSIDERED,
         exploration: Exploration | None = None,
-        max_leaves: int = 1,
-        deadline: float = math.inf,
     ) -> Plan:
-        """Searches each root for `simulations`, or with `None` as many as fit before `deadline`.
+        """Each call of the model takes one leaf from each tree: the exact sequential search.
 
-        `considered` is how many root actions Gumbel samples. `max_leaves` bounds the leaves that
-        one tree sends to one model call: 1 is the exact sequential search.
+        `considered` is how many root actions Gumbel samples.
         """
-        if root_policy not in get_args(RootPolicy):
-            raise unknown("root policy", str(root_policy), get_args(RootPolicy))
-        forest = self._forest_for(root, simulations)
-        logits = np.where(legal_mask, root.logits, -np.inf)
-        if root_policy == "gumbel":
-            noise = None
+        check_choice("root policy", root_policy, RootPolicy)
+        simulations = checked_simulations(simulations)
+        forest = self._forest_for(model, root, simulations)
+        logits, noise = np.where(legal_mask, root.logits, -np.inf), None
+        if root_policy == "puct":
+            considered = 0
             if exploration:
-                noise = exploration.rng.gumbel(size=logits.shape).astype(np.float32)
-            forest.plant(root.state, logits, root.value, noise, considered)
-        else:
-            if exploration:
-                noise = exploration.rng.gamma(exploration.dirichlet_alpha, size=logits.shape)
-                logits = mix_noise(logits, noise)
-            forest.plant(root.state, logits, root.value)
-
-        leaves, done = 1, 0
-        while done < forest.simulations and (not done or monotonic() < deadline):
-            done = forest.simulations
-            if leaves < max_leaves:
-                done = min(done, 2 * leaves * SIMULATIONS_PER_LEAF)
-            forest.grow(model.transition(forest.count * leaves), done, deadline)
-            leaves = min(2 * leaves, max_leaves)
+                alpha = exploration.dirichlet_alpha
+                logits = mix_noise(logits, exploration.rng.gamma(alpha, size=logits.shape))
+        elif exploration:
+            noise = np.zeros_like(logits)
+            noise[legal_mask] = exploration.rng.gumbel(size=np.count_nonzero(legal_mask))
+        forest.plant(root.state, logits, root.value, noise, considered, simulations, model.win)
+        forest.grow(model.transition(forest.count), simulations)
         return Plan(*forest.summarise())
 
     @property
@@ -92,27 +79,31 @@ class Search:
         assert self._forest is not None
         return self._forest
 
-    def _forest_for(self, root: Root, simulations: int | None) -> Forest:
+    def _forest_for(self, model: Model, root: Root, simulations: int) -> Forest:
         (rows, state_size), actions = root.state.shape, root.logits.shape[1]
-        if simulations is None:
-            node_bytes = bytes_per_node(actions, state_size, MAX_SIMULATIONS)
-            simulations = min(TIMED_TREE_BYTES // (rows * node_bytes), MAX_SIMULATIONS)
-        if not isinstance(simulations, Integral) or not 0 <= simulations <= MAX_SIMULATIONS:
-            raise MuZeroError(
-                f"simulations must be a whole number from 0 to {MAX_SIMULATIONS:,}, "
-                f"not {simulations!r}"
-            )
-        simulations = int(simulations)
-        needed = rows * (simulations + 1) * bytes_per_node(actions, state_size, simulations)
-        if needed > MAX_TREE_BYTES:
+        width = max(1, min(actions, simulations, model.max_edges))
+        needed = rows * (simulations + 1) * bytes_per_node(state_size, width)
+        if needed > MAX_BATCH_BYTES:
             raise MuZeroError(
                 f"{rows} x {simulations:,} simulations need {needed / 2**30:.1f} GiB of trees; "
-                f"the limit is {MAX_TREE_BYTES >> 30} GiB"
+                f"the limit is {MAX_BATCH_BYTES >> 30} GiB"
             )
-        size, last = (rows, actions, state_size, simulations), self._forest
-        if last is None or size != (last.count, last.actions, last.state_size, last.simulations):
-            self._forest = Forest(*size)
+        if (size := (rows, actions, state_size, simulations + 1, width, width)) != self._size:
+            self._forest, self._size = Forest(*size), size
         return self.forest
+
+
+def check_choice(kind: str, name: str, choices: object) -> None:
+    if name not in get_args(choices):
+        raise unknown(kind, str(name), get_args(choices))
+
+
+def checked_simulations(simulations: int) -> int:
+    if not isinstance(simulations, Integral) or not 0 <= simulations <= MAX_SIMULATIONS:
+        raise MuZeroError(
+            f"simulations must be a whole number from 0 to {MAX_SIMULATIONS:,}, not {simulations!r}"
+        )
+    return int(simulations)
 
 
 def mix_noise(logits: np.ndarray, noise: np.ndarray) -> np.ndarray:

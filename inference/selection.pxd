@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 
 cdef struct Edge:
     int32_t action
-    int32_t child  # Node id. Valid in the expanded prefix only.
+    int32_t child  # Node id. 0 if it has none yet, or has lost it to pruning.
     int32_t visits  # Simulations backed up through this edge.
     int32_t pending  # Simulations on this edge that still wait for the model.
     float prior
@@ -24,13 +24,16 @@ cdef struct Node:
     int32_t pending  # The sum over its edges.
     int32_t parent  # Node id. The root is node 0.
     int32_t slot  # Index of the edge in the parent that leads here.
-    int32_t actions  # Actions that the model allows here.
-    int32_t edges  # The best of them, which have an Edge.
-    int32_t expanded  # The first edges, which have a child.
-    int32_t favourite  # Under Gumbel, below the root: the edge to take while none is pending.
+    int32_t place  # Where its state is kept. States stay put when nodes are renumbered.
+    int32_t actions  # Actions that the model allows here. None means that the game is over.
+    int32_t first_edge
+    int32_t edges  # The best of the actions, which have an Edge.
+    int32_t expanded  # The first edges, which have been taken.
+    int32_t favourite  # A proven node's best edge. Else Gumbel's next, while none is pending.
+    int32_t plies  # To the end of the game along the favourites if it is proven, otherwise -1.
     float reward  # On the way here, for the parent's player.
     float discount  # On the way here: negative if the player changed.
-    float model_value
+    float model_value  # Once proven, the exact value.
 
 
 cdef struct Sigma:

@@ -1,16 +1,17 @@
 """The search kernel: many trees in flat arrays, grown in step with one model call at a time."""
 
 cimport cython
-from libc.float cimport FLT_MIN
-from libc.math cimport INFINITY, expf, isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
+from priors cimport set_edges
 from selection cimport (
     Edge,
     Node,
     Sigma,
     boost,
+    candidates,
     completed_q,
     halving_visits,
     puct_exploration,
@@ -27,57 +28,56 @@ import numpy as np
 from ..envs.errors import MuZeroError
 
 cdef enum:
-    # A node gains at most one child per simulation, so keeping as many edges as there are
-    # simulations is exact. Past this many, the rest could only be reached by a near-flat prior.
-    MAX_EDGES = 256
     FEW_VISITS = 1024
+    PATIENCE = 4  # Collisions for each leaf wanted, before a call goes out with fewer leaves.
 
 cdef float[FEW_VISITS] EXPLORATION = [puct_exploration(visits) for visits in range(FEW_VISITS)]
 
 
 cdef struct Tree:
     int32_t size  # Nodes in use.
+    int32_t edges  # Edges in use. They lie in the order of their nodes.
+    int32_t places  # Nodes that have had a place for a state since planting.
     float low  # The least and greatest q seen anywhere in the tree.
     float high
 
 
-def bytes_per_node(actions, state_size, simulations):
-    return sizeof(Node) + min(actions, simulations, MAX_EDGES) * sizeof(Edge) + 4 * state_size
+def bytes_per_node(state_size, edges):
+    return sizeof(Node) + edges * sizeof(Edge) + 4 * state_size + 4  # The last 4 are for `keep`.
 
 
 @cython.final
 cdef class Forest:
-    """`count` independent trees, each with room for `simulations`. Reusable: see `plant`."""
+    """`count` independent trees of up to `capacity` nodes each. Reusable: see `plant`.
 
-    cdef readonly int count, actions, state_size, simulations
+    Below the root a node keeps its `width` best actions. There is room for `mean_width` a node.
+    """
+
+    cdef readonly int count, actions, state_size, capacity, width
     cdef Tree[::1] trees
-    cdef Node[:, ::1] nodes  # [tree, node]
-    cdef Edge[:, :, ::1] edges  # [tree, node, slot]. Unused for the root, which has every action:
-    cdef Edge[:, ::1] root_edges  # [tree, slot]
-    cdef float[:, :, ::1] states  # [node, tree, state_size]: one step writes one block.
+    cdef Node[:, ::1] nodes  # [tree, node]. A child's id is above its parent's.
+    cdef Edge[:, ::1] edges  # [tree, edge]
+    cdef float[:, :, ::1] states  # [place, tree, state_size]: one step writes one block.
     cdef float[::1] weights  # Scratch, one per edge.
     cdef list storage
-    cdef int considered  # Gumbel's m, or 0 for PUCT.
+    cdef int considered, budget  # Gumbel's m and n, or 0 for PUCT.
+    cdef float win
     cdef bint planted
 
-    def __cinit__(self, int count, int actions, int state_size, int simulations):
-        if min(count, actions, state_size) < 1 or simulations < 0:
-            raise ValueError("a forest needs at least one tree, action and state element")
-        self.count, self.actions = count, actions
-        self.state_size, self.simulations = state_size, simulations
-        cdef Py_ssize_t size = <Py_ssize_t>simulations + 1
-        cdef int width = max(1, min(actions, simulations, MAX_EDGES))
+    def __cinit__(
+        self, int count, int actions, int state_size, int capacity, int width, int mean_width
+    ):
+        cdef Py_ssize_t room = <Py_ssize_t>capacity * mean_width + actions + width
+        if min(count, actions, state_size, capacity, width, mean_width) < 1 or room >= 2**31:
+            raise ValueError("a forest's sizes must be positive, and its edges fewer than 2**31")
+        self.count, self.actions, self.state_size = count, actions, state_size
+        self.capacity, self.width = capacity, width
         self.storage = []
         self.trees = <Tree[:count]><Tree*>self._allocate(count, sizeof(Tree))
-        self.nodes = <Node[:count, :size]><Node*>self._allocate(count * size, sizeof(Node))
-        self.edges = <Edge[:count, :size, :width]><Edge*>self._allocate(
-            count * size, width * sizeof(Edge)
-        )
-        self.root_edges = <Edge[:count, :actions]><Edge*>self._allocate(
-            count, actions * sizeof(Edge)
-        )
-        self.states = np.empty((size, count, state_size), np.float32)
-        self.weights = np.empty(width, np.float32)
+        self.nodes = <Node[:count, :capacity]><Node*>self._allocate(count, capacity * sizeof(Node))
+        self.edges = <Edge[:count, :room]><Edge*>self._allocate(count, room * sizeof(Edge))
+        self.states = np.empty((capacity, count, state_size), np.float32)
+        self.weights = np.empty(max(width, actions), np.float32)
 
     cdef void* _allocate(self, records, record_size) except NULL:
         """Uninitialised memory, so that pages a search never reaches cost nothing."""
@@ -92,87 +92,171 @@ cdef class Forest:
         const float[::1] value,
         const float[:, ::1] gumbel=None,
         int considered=0,
+        int budget=0,
+        float win=INFINITY,
     ):
         """Starts every tree again from a root. A logit of -inf masks its action.
 
-        With `considered` above 0 the search is Gumbel's, with `gumbel` as its noise.
+        With `considered` above 0 the search is Gumbel's, over `budget` simulations, with `gumbel`
+        as its noise. A proven return of `win` cannot be bettered.
         """
         _require(state.shape[0] == logits.shape[0] == value.shape[0] == self.count)
         _require(state.shape[1] == self.state_size and logits.shape[1] == self.actions)
         cdef bint noisy = gumbel is not None
         _require(not noisy or (gumbel.shape[0] == self.count and gumbel.shape[1] == self.actions))
-        _require(considered >= 0)
-        self.considered = considered
+        _require(considered >= 0 and budget >= 0)
+        self.considered, self.budget, self.win = considered, budget, win
         cdef int tree
         cdef bint sound = True
         with nogil:
             for tree in range(self.count):
-                self.trees[tree] = Tree(1, INFINITY, -INFINITY)
+                self.trees[tree] = Tree(1, 0, 1, INFINITY, -INFINITY)
+                self.nodes[tree, 0].place = self.nodes[tree, 0].visits = 0
+                self.nodes[tree, 0].value_sum = 0
                 memcpy(&self.states[0, tree, 0], &state[tree, 0], 4 * self.state_size)
                 sound &= self._expand(
                     tree, 0, &logits[tree, 0], &gumbel[tree, 0] if noisy else NULL, value[tree]
                 )
+                sound &= self.nodes[tree, 0].edges > 0
         self._check(sound)
 
     def grow(self, transition, int simulations, double deadline=INFINITY):
-        """Searches until each tree has had `simulations`, or `time.monotonic()` passes `deadline`.
+        """Searches each tree until its root has had `simulations`, is proven, or it is full.
 
-        Each call of the model takes up to `rows // count` leaves from each tree.
+        Each call of the model takes up to `rows // count` leaves from each tree. The search also
+        ends after the call in which `time.monotonic()` passes `deadline`.
         """
         cdef float[:, ::1] state = transition.state
         cdef int32_t[::1] action = transition.action
+        cdef int32_t[:, ::1] places = transition.places
         cdef const float[:, ::1] next_state = transition.next_state
         cdef const float[::1] reward = transition.reward
         cdef const float[::1] discount = transition.discount
         cdef const float[:, ::1] logits = transition.logits
         cdef const float[::1] value = transition.value
         cdef int rows = state.shape[0]
-        _require(self.planted and simulations <= self.simulations and rows >= self.count)
+        _require(self.planted and rows >= self.count and 0 <= simulations < 2**31 - 1)
         _require(rows == action.shape[0] == next_state.shape[0] == logits.shape[0])
-        _require(rows == reward.shape[0] == discount.shape[0] == value.shape[0])
+        _require(rows == reward.shape[0] == discount.shape[0] == value.shape[0] == places.shape[0])
         _require(state.shape[1] == next_state.shape[1] == self.state_size)
-        _require(logits.shape[1] == self.actions)
+        _require(logits.shape[1] == self.actions and places.shape[1] == 2)
 
         cdef int leaves = rows // self.count
-        cdef int32_t[:, ::1] places = np.empty((rows, 2), np.int32)  # Each row's tree and node.
-        cdef int32_t[::1] collisions = np.empty(leaves, np.int32)
-        cdef int row, tree, node, gathered
-        cdef bint sound = True
+        cdef int32_t[:, ::1] found = np.empty((rows, 2), np.int32)  # Each row's tree and node.
+        cdef int32_t[::1] collisions = np.empty(PATIENCE * leaves, np.int32)
+        cdef int row, tree, node, wanted, gathered
+        cdef Py_ssize_t state_bytes = 4 * self.state_size
+        cdef bint sound = True, growing
         cdef Node* leaf
+        cdef Node* parent
         run = transition.run
         self.planted = False  # Until every leaf is backed up, in case the model raises.
         while True:
             with nogil:
-                gathered = 0
+                gathered, growing = 0, False
                 for tree in range(self.count):
                     node = self.trees[tree].size
-                    self._gather(tree, min(leaves, simulations + 1 - node), &collisions[0])
+                    wanted = min(leaves, simulations + 1 - self.nodes[tree, 0].visits)
+                    growing |= self._gather(tree, min(wanted, self._room(tree)), &collisions[0])
                     while node < self.trees[tree].size:
                         leaf = &self.nodes[tree, node]
-                        memcpy(
-                            &state[gathered, 0],
-                            &self.states[leaf.parent, tree, 0],
-                            4 * self.state_size,
-                        )
+                        parent = &self.nodes[tree, leaf.parent]
+                        memcpy(&state[gathered, 0], &self.states[parent.place, tree, 0], state_bytes)
                         action[gathered] = self._edges(tree, leaf.parent)[leaf.slot].action
-                        places[gathered, 0], places[gathered, 1] = tree, node
+                        places[gathered, 0] = parent.place * self.count + tree
+                        places[gathered, 1] = leaf.place * self.count + tree
+                        found[gathered, 0], found[gathered, 1] = tree, node
                         gathered += 1
                         node += 1
-            if gathered == 0:
-                break
-            run()
+            if gathered:
+                run(gathered)
             with nogil:
                 for row in range(gathered):
-                    tree, node = places[row, 0], places[row, 1]
-                    memcpy(&self.states[node, tree, 0], &next_state[row, 0], 4 * self.state_size)
+                    tree, node = found[row, 0], found[row, 1]
                     leaf = &self.nodes[tree, node]
+                    memcpy(&self.states[leaf.place, tree, 0], &next_state[row, 0], state_bytes)
                     leaf.reward, leaf.discount = reward[row], discount[row]
                     sound &= isfinite(leaf.reward + leaf.discount) != 0
+                    self._recall(tree, leaf)
                     sound &= self._expand(tree, node, &logits[row, 0], NULL, value[row])
                     self._back_up(tree, node)
-            if not sound or (deadline < INFINITY and monotonic() >= deadline):
+            if not (sound and growing) or (deadline < INFINITY and monotonic() >= deadline):
                 break
         self._check(sound)
+
+    def root(self, int tree):
+        """Its simulations so far, whether it is proven, and whether the tree is full."""
+        _require(self.planted and 0 <= tree < self.count)
+        cdef Node* root = &self.nodes[tree, 0]
+        return root.visits - 1, root.plies >= 0, self._room(tree) < 1
+
+    def near_root(self, int tree, int depth):
+        """The id and place of each node with edges, at most `depth` below the root."""
+        _require(self.planted and 0 <= tree < self.count)
+        cdef int node, i
+        level, nodes = [0], [0]
+        for _ in range(depth):
+            level = [
+                self._edges(tree, node)[i].child
+                for node in level
+                for i in range(self.nodes[tree, node].expanded)
+                if self._edges(tree, node)[i].child
+            ]
+            nodes += level
+        return [
+            (node, self.nodes[tree, node].place * self.count + tree)
+            for node in nodes
+            if self.nodes[tree, node].edges
+        ]
+
+    def visits(self, int tree):
+        """int32 [nodes]"""
+        _require(self.planted and 0 <= tree < self.count)
+        array = np.empty(self.trees[tree].size, np.int32)
+        cdef int32_t[::1] out = array
+        for node in range(out.shape[0]):
+            out[node] = self.nodes[tree, node].visits
+        return array
+
+    def keep(self, int tree, int root, int least_visits=0):
+        """Keeps only the subtree of `root`, less the nodes with fewer visits. Proofs stay whole.
+
+        The edge to a pruned node keeps its visits and q, and gets a new node when it is next taken.
+        """
+        _require(self.planted and 0 <= tree < self.count and 0 <= root < self.trees[tree].size)
+        _require(self.nodes[tree, root].edges > 0)
+        cdef Tree* kept = &self.trees[tree]
+        cdef int32_t[::1] new_ids = np.full(kept.size, -1, np.int32)
+        cdef int old, i
+        cdef Node node
+        cdef Node* parent
+        cdef Edge* edges
+        with nogil:
+            kept[0] = Tree(0, 0, kept.places, INFINITY, -INFINITY)
+            for old in range(root, new_ids.shape[0]):
+                node = self.nodes[tree, old]
+                if old != root:
+                    node.parent = new_ids[node.parent]
+                    if node.parent < 0:
+                        continue
+                    parent = &self.nodes[tree, node.parent]
+                    edges = self._edges(tree, node.parent)
+                    edges[node.slot].child = 0
+                    if node.visits < least_visits and not (
+                        parent.plies >= 0 and parent.favourite == node.slot
+                    ):
+                        continue
+                    edges[node.slot].child = kept.size
+                edges = &self.edges[tree, kept.edges]
+                memmove(edges, &self.edges[tree, node.first_edge], node.edges * sizeof(Edge))
+                for i in range(node.expanded):
+                    kept.low, kept.high = min(kept.low, edges[i].q), max(kept.high, edges[i].q)
+                node.first_edge = kept.edges
+                self.nodes[tree, old].place = self.nodes[tree, kept.size].place
+                self.nodes[tree, kept.size] = node
+                new_ids[old] = kept.size
+                kept.size += 1
+                kept.edges += node.edges
 
     def summarise(self):
         """Each root's chosen action, policy, value, and the visits and q of its actions."""
@@ -202,18 +286,30 @@ cdef class Forest:
                 value[tree] = self._root_policy(tree, &policy[tree, 0])
         return arrays
 
-    def principal_variation(self, int tree):
-        """The actions along the best edges, as far as they were searched."""
+    def lines(self, int tree, int count):
+        """The best root edges, each as (actions, visits, q, prior, plies).
+
+        The actions follow the best edges as far as they were searched. `plies` is their number if
+        they prove q, and otherwise -1. An unvisited edge takes the root's own value as its q.
+        """
         _require(self.planted and 0 <= tree < self.count)
-        cdef int node = 0
+        cdef Node* root = &self.nodes[tree, 0]
+        cdef Edge* edges = self._edges(tree, 0)
         cdef Edge* edge
-        line = []
-        while True:
-            edge = &self._edges(tree, node)[self._best(tree, node)]
-            line.append(edge.action)
-            if not edge.visits or not self.nodes[tree, edge.child].expanded:
-                return line
-            node = edge.child
+        cdef int slot, best = self._best(tree, 0)
+        ranked = [(i != best, self._loses(tree, &edges[i]), -edges[i].visits, i) for i in range(root.edges)]
+        lines = []
+        for _, _, _, slot in sorted(ranked)[:count]:
+            edge = &edges[slot]
+            actions = [edge.action]
+            while edge.child and self.nodes[tree, edge.child].expanded:
+                edge = &self._edges(tree, edge.child)[self._best(tree, edge.child)]
+                actions.append(edge.action)
+            edge = &edges[slot]
+            q = edge.q if edge.visits else root.model_value
+            plies = len(actions) if self._is_proven(tree, edge) else -1
+            lines.append((actions, edge.visits, q, edge.prior, plies))
+        return lines
 
     def structure(self, int tree):
         """(parent, action, visits, mean value) of each node below the root, oldest first."""
@@ -232,7 +328,18 @@ cdef class Forest:
             raise MuZeroError("the model gave NaN or infinite output, or allowed no action")
 
     cdef inline Edge* _edges(self, int tree, int node) noexcept nogil:
-        return &self.edges[tree, node, 0] if node else &self.root_edges[tree, 0]
+        return &self.edges[tree, self.nodes[tree, node].first_edge]
+
+    cdef inline int _room(self, int tree) noexcept nogil:
+        """How many more nodes are sure to fit."""
+        cdef int edges = self.edges.shape[1] - self.trees[tree].edges
+        return min(self.capacity - self.trees[tree].size, edges // self.width)
+
+    cdef inline bint _is_proven(self, int tree, const Edge* edge) noexcept nogil:
+        return edge.child and self.nodes[tree, edge.child].plies >= 0
+
+    cdef inline bint _loses(self, int tree, const Edge* edge) noexcept nogil:
+        return self._is_proven(tree, edge) and edge.q <= -self.win
 
     cdef inline Sigma _root_sigma(self, int tree) noexcept nogil:
         cdef Node* root = &self.nodes[tree, 0]
@@ -255,46 +362,67 @@ cdef class Forest:
         if node:
             return select_improved(here, edges, &self.weights[0])
         cdef Sigma sigma = self._root_sigma(tree)
-        cdef int due = halving_visits(visits - 1, self.simulations, min(self.considered, here.edges))
+        cdef int due = halving_visits(visits - 1, self.budget, min(self.considered, here.edges))
         return select_halving(here, edges, &sigma, due)
 
-    cdef void _gather(self, int tree, int wanted, int32_t* collisions) noexcept nogil:
-        """Adds up to `wanted` leaves. Pending visits steer each descent away from the others."""
+    cdef bint _gather(self, int tree, int wanted, int32_t* collisions) noexcept nogil:
+        """Starts up to `wanted` simulations, and says whether it started any.
+
+        Pending visits steer each descent away from the others.
+        """
         # Halving counts pending visits as real ones, so it cannot go on past a collision.
-        cdef int patience = 1 if self.considered else wanted
-        cdef int collided = 0, node, i
-        while wanted > 0 and collided < patience:
+        cdef int patience = 1 if self.considered else PATIENCE * wanted
+        cdef int started = 0, collided = 0, node, i
+        cdef Node* reached
+        while started < wanted and collided < patience and self.nodes[tree, 0].plies < 0:
             node = self._descend(tree)
-            if node:
+            reached = &self.nodes[tree, node]
+            if node and not reached.visits:
                 collisions[collided] = node
                 collided += 1
-            else:
-                wanted -= 1
+                continue
+            started += 1
+            if node:  # It is proven, so the model has nothing to add.
+                reached.visits += 1
+                reached.value_sum += reached.model_value
+                self._back_up(tree, node)
         for i in range(collided):
             self._release(tree, collisions[i])
+        return started > 0
 
     cdef inline int _descend(self, int tree) noexcept nogil:
-        """Adds a leaf and returns 0, or returns the still unevaluated leaf that it ran into."""
+        """Adds a leaf and returns 0, or returns the proven or unevaluated node that it ran into."""
         cdef int node = 0, slot
-        cdef Node* here
+        cdef Node* here = &self.nodes[tree, 0]
         cdef Edge* edge
         while True:
-            here = &self.nodes[tree, node]
             slot = self._select(tree, node)
-            edge = &self._edges(tree, node)[slot]
+            edge = &self.edges[tree, here.first_edge + slot]
             here.pending += 1
             edge.pending += 1
-            if slot == here.expanded:
+            if not edge.child:
                 break
-            if not edge.visits:
-                return edge.child
             node = edge.child
-        here.expanded += 1
-        edge.child = self.trees[tree].size
-        self.trees[tree].size += 1
-        self.nodes[tree, edge.child].parent = node
-        self.nodes[tree, edge.child].slot = slot
+            here = &self.nodes[tree, node]
+            if not here.visits or here.plies >= 0:
+                return node
+        cdef Tree* used = &self.trees[tree]
+        cdef Node* leaf = &self.nodes[tree, used.size]
+        here.expanded = max(here.expanded, slot + 1)
+        leaf.parent, leaf.slot, leaf.visits, leaf.value_sum, leaf.plies = node, slot, 0, 0, -1
+        if used.size == used.places:  # Otherwise it has the place of a node that was pruned.
+            leaf.place = used.places
+            used.places += 1
+        edge.child = used.size
+        used.size += 1
         return 0
+
+    cdef inline void _recall(self, int tree, Node* leaf) noexcept nogil:
+        """Gives a leaf that stands for a pruned node the returns that its edge remembers."""
+        cdef Edge* edge = &self._edges(tree, leaf.parent)[leaf.slot]
+        if edge.visits and leaf.discount:
+            leaf.visits = edge.visits
+            leaf.value_sum = <double>edge.visits * (edge.q - leaf.reward) / leaf.discount
 
     cdef void _release(self, int tree, int node) noexcept nogil:
         """Takes back the pending visits of a descent that collided at `node`."""
@@ -309,48 +437,16 @@ cdef class Forest:
     ) noexcept nogil:
         """Gives a node its value and sorted edges. Returns whether the model's output was sound."""
         cdef Node* here = &self.nodes[tree, node]
-        cdef Edge* edges = self._edges(tree, node)
-        cdef int room = self.edges.shape[2] if node else self.actions
-        cdef int action, i, kept = 0, allowed = 0
-        cdef float rank, top = -INFINITY
-        cdef bint sound = isfinite(value) != 0
-        for action in range(self.actions):
-            if logits[action] == -INFINITY:
-                continue
-            allowed += 1
-            top = max(top, logits[action])
-            rank = logits[action] + noise[action] if noise else logits[action]
-            sound &= isfinite(rank) != 0
-            if kept == room and rank <= edges[kept - 1].rank:
-                continue
-            kept = min(kept + 1, room)
-            i = kept - 1
-            while i and edges[i - 1].rank < rank:
-                edges[i].rank, edges[i].action = edges[i - 1].rank, edges[i - 1].action
-                i -= 1
-            edges[i].rank, edges[i].action = rank, action
-
-        cdef double total = 0
-        if kept < allowed:  # The mass of the actions that got no edge, ties with the last included.
-            for action in range(self.actions):
-                if logits[action] < edges[kept - 1].rank or (
-                    logits[action] == edges[kept - 1].rank and action > edges[kept - 1].action
-                ):
-                    total += expf(logits[action] - top)
-        for i in range(kept - 1, -1, -1):
-            edges[i].prior_after = total
-            edges[i].prior = expf(logits[edges[i].action] - top)
-            total += edges[i].prior
-        cdef float share = 1 / total
-        for i in range(kept):
-            edges[i].prior = max(edges[i].prior * share, FLT_MIN)
-            edges[i].prior_after *= share
-            edges[i].visits = edges[i].pending = 0
-
-        here.value_sum = here.model_value = value
-        here.visits, here.pending, here.expanded, here.favourite = 1, 0, 0, 0
-        here.actions, here.edges = allowed, kept
-        return sound and kept > 0
+        here.first_edge = self.trees[tree].edges
+        cdef int room = self.width if node else self.actions
+        cdef bint sound = set_edges(here, self._edges(tree, node), room, logits, noise, self.actions)
+        here.model_value = value
+        here.value_sum += value
+        here.visits += 1
+        here.pending = here.expanded = here.favourite = 0
+        here.plies = -1 if here.edges else 0
+        self.trees[tree].edges += here.edges
+        return sound and isfinite(value)
 
     cdef inline void _back_up(self, int tree, int node) noexcept nogil:
         cdef Tree* bounds = &self.trees[tree]
@@ -363,7 +459,11 @@ cdef class Forest:
             parent = &self.nodes[tree, node]
             edge = &self._edges(tree, node)[child.slot]
             gain = child.reward + child.discount * gain
-            edge.q = child.reward + child.discount * (child.value_sum / child.visits)
+            if child.plies < 0:
+                edge.q = child.reward + child.discount * (child.value_sum / child.visits)
+            else:
+                edge.q = child.reward + child.discount * child.model_value
+                self._try_to_prove(tree, node)
             edge.visits += 1
             edge.pending -= 1
             parent.value_sum += gain
@@ -371,22 +471,48 @@ cdef class Forest:
             parent.pending -= 1
             bounds.low, bounds.high = min(bounds.low, edge.q), max(bounds.high, edge.q)
             # Choosing now is faster than on the way down, where each choice waits for the last.
-            if self.considered and node and not parent.pending:
+            if self.considered and node and not parent.pending and parent.plies < 0:
                 parent.favourite = select_improved(parent, edge - child.slot, &self.weights[0])
             child = parent
 
+    cdef void _try_to_prove(self, int tree, int node) noexcept nogil:
+        """A node is proven by one proven win, or when all its actions are proven."""
+        cdef Node* here = &self.nodes[tree, node]
+        cdef Edge* edges = self._edges(tree, node)
+        cdef int i, plies, proven = 0, best = -1, best_plies = 0
+        if here.plies >= 0:
+            return
+        for i in range(here.expanded):
+            if not self._is_proven(tree, &edges[i]):
+                continue
+            proven += 1
+            plies = self.nodes[tree, edges[i].child].plies + 1
+            # Of equals, win soonest or lose latest.
+            if best < 0 or edges[i].q > edges[best].q or (
+                edges[i].q == edges[best].q and (plies < best_plies) == (edges[i].q > 0)
+            ):
+                best, best_plies = i, plies
+        if proven == here.actions or (proven and edges[best].q >= self.win):
+            here.model_value, here.favourite, here.plies = edges[best].q, best, best_plies
+
     cdef int _best(self, int tree, int node) noexcept nogil:
-        """The edge to play: halving's winner at a Gumbel root, otherwise the most visited."""
+        """The edge to play: a proof's, halving's winner, or the most visited that does not lose."""
         cdef Node* here = &self.nodes[tree, node]
         cdef Edge* edges = self._edges(tree, node)
         cdef Sigma sigma
+        cdef int i, best = 0
+        if here.plies >= 0:
+            return here.favourite
         if self.considered and not node:
             sigma = self._root_sigma(tree)
-            return select_halving(here, edges, &sigma, sigma.most_visits)
-        cdef int i, best = 0
-        for i in range(1, here.expanded):
-            if edges[i].visits > edges[best].visits or (
-                edges[i].visits == edges[best].visits and edges[i].q > edges[best].q
+            best = select_halving(here, edges, &sigma, sigma.most_visits)
+            if not self._loses(tree, &edges[best]):
+                return best
+        for i in range(candidates(here)):
+            if not self._loses(tree, &edges[i]) and (
+                self._loses(tree, &edges[best])
+                or edges[i].visits > edges[best].visits
+                or (0 < edges[i].visits == edges[best].visits and edges[i].q > edges[best].q)
             ):
                 best = i
         return best
@@ -396,14 +522,19 @@ cdef class Forest:
         cdef Node* root = &self.nodes[tree, 0]
         cdef Edge* edges = self._edges(tree, 0)
         cdef int i
-        if root.visits > 1 and not self.considered:
+        cdef double total = 0, value = 0
+        if root.plies >= 0:
+            policy[edges[root.favourite].action] = 1
+            return root.model_value
+        if root.expanded and not self.considered:
             for i in range(root.expanded):
-                policy[edges[i].action] = edges[i].visits / <float>(root.visits - 1)
+                total += edges[i].visits
+            for i in range(root.expanded):
+                policy[edges[i].action] = edges[i].visits / total
             return root.value_sum / root.visits
         # Halving visits bad actions on purpose, so the mean return would understate the value.
         # With no simulations this gives the model's own policy and value.
         cdef Sigma sigma = self._root_sigma(tree)
-        cdef double total = 0, value = 0
         cdef float q
         for i in range(root.edges):
             q = completed_q(&sigma, &edges[i])

@@ -1,18 +1,23 @@
+import functools
+import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from muzero.cli.main import main
+from muzero.envs import make_game
+from muzero.training.config import Config
 from muzero.training.devices import start_tensorflow
 
 MUZERO = [sys.executable, "-c", "from muzero.cli.main import main; main()"]
 
 
-def pytest_collectstart(collector):
+def pytest_sessionstart():
     """Devices can only be set up before TensorFlow's first use, which may be a test's import."""
-    if collector.path.name in ("test_export.py", "test_learner.py", "test_training.py"):
+    if "MUZERO_BOUNDSCHECK" not in os.environ:  # Those tests do without it.
         start_tensorflow("cpu")
         import tensorflow as tf
 
@@ -57,3 +62,29 @@ def cartpole_run(tmp_path_factory):
     """Barely trained, with PUCT and priorities."""
     settings = ["updates=30", "root_policy=puct", "priority_exponent=1", "warmup_steps=300"]
     return train(tmp_path_factory, "CartPole-v1", "--set", *settings, "play_simulations=4")
+
+
+@pytest.fixture(scope="session")
+def untrained(tmp_path_factory):
+    """Gives the directory of a small model with random weights for a board game."""
+    from muzero.training.learner import Learner
+
+    @functools.cache
+    def model(name):
+        config = Config(
+            game=name,
+            network="tower",
+            width=8,
+            bins=3,
+            value_limit=1,
+            squash_values=False,
+            discount=1,
+        )
+        learner = Learner(make_game(name, history=2), config, start_tensorflow("cpu"))
+        rng = np.random.default_rng(0)
+        for weight in learner.networks.variables().values():
+            weight.assign_add(rng.normal(0, 0.03, weight.shape).astype(np.float32))
+        learner.exporter().write(directory := tmp_path_factory.mktemp(name) / "a model")
+        return directory
+
+    return model

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from muzero.inference.model import Root, Transition
-from muzero.inference.search import Search
+from muzero.inference.search import Plan, Search
+from muzero.inference.single_tree import SingleTree
 
 
 @dataclass
@@ -15,6 +16,9 @@ class TableModel:
     discount: np.ndarray
     logits: np.ndarray
     value: np.ndarray  # [states]
+    win: float = np.inf
+    max_edges: int = 64
+    node_bytes: int = 0
 
     @classmethod
     def random(cls, seed, actions, states=50):
@@ -36,7 +40,7 @@ class TableModel:
         return Root(*(np.ascontiguousarray(column, np.float32) for column in columns))
 
     def transition(self, rows):
-        def run():
+        def run(count):
             edge = step.state[:, 0].astype(int), step.action
             after = step.next_state[:, 0] = self.next_state[edge]
             step.reward[:], step.discount[:] = self.reward[edge], self.discount[edge]
@@ -50,3 +54,12 @@ class TableModel:
         return (search or Search()).run(
             self, self.root(list(states)), legal, simulations, root_policy=root_policy, **options
         )
+
+    def grow_tree(self, simulations, root_policy="puct", state=0, memory=1 << 24):
+        """One tree, taking more leaves a call as it grows."""
+        tree = SingleTree(self, self.actions, 1, memory)
+        budget = simulations if root_policy == "gumbel" else None
+        tree.plant(self.root([state]), np.ones(self.actions, bool), budget)
+        while tree.simulations < simulations and not tree.is_proven:
+            tree.grow(simulations)
+        return tree, Plan(*tree.forest.summarise())

@@ -14,7 +14,7 @@ class Spy(RandomPlayer):
     def __init__(self):
         self.seen = []
 
-    def choose(self, games, rng):
+    def choose(self, games, rng, clocks):
         self.seen.append([game.copy() for game in games])
         return super().choose(games, rng)
 

@@ -1,4 +1,5 @@
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def test_lines_are_legal_through_a_whole_game(engine):
 
 def test_a_timed_search_stops_at_whichever_limit_comes_first(engine):
     game = engine.new_game()
-    assert engine.search(game, seconds=0).simulations == 1
+    assert engine.search(game, seconds=0).simulations == 0
     assert engine.search(game, simulations=70, seconds=600).simulations == 70
 
 
@@ -121,3 +122,22 @@ def test_examples_run(tictactoe_run, example, ending):
     script = Path(__file__).parents[1] / "examples" / example
     printed = subprocess.check_output([sys.executable, script, tictactoe_run], text=True)
     assert printed.splitlines()[-1] == ending
+
+
+def test_the_pygame_example_draws_while_the_engine_thinks(engine, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    example = runpy.run_path(Path(__file__).parents[1] / "examples/pygame_board.py")
+    pygame = example["pygame"]
+    pygame.display.init()
+    board = example["Board"](engine, seconds=600)
+    pygame.event.post(pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=(135, 135)))
+    while not pygame.display.get_caption()[0].startswith("Thinking"):
+        assert board.frame()
+    assert board.window.get_at((135, 135)) == pygame.Color("firebrick2")
+    board.search.stop()
+    while board.search:
+        board.frame()
+    assert len(board.game.legal_moves()) == 7
+    pygame.event.post(pygame.event.Event(pygame.QUIT))
+    assert not board.frame()
+    pygame.quit()

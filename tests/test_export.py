@@ -17,6 +17,9 @@ CASES = {
         make_game("connect4"),
         {"network": "tower", "squash_values": False, "value_limit": 1},
     ),
+    "chess": (make_game("chess", 2), {"network": "tower"}),
+    "shogi": (make_game("shogi"), {"network": "tower"}),
+    "go": (make_game("go5"), {"network": "tower"}),
     "extra turns": (Coins(), {"discount": 0.9}),
     "pixels": (Pixels(), {"network": "tower"}),
 }
@@ -49,13 +52,15 @@ def test_plain_onnxruntime_agrees_with_keras_over_chained_steps(exported, rows):
         onnxruntime.InferenceSession(directory / f"{name}.onnx", None, ["CPUExecutionProvider"]).run
         for name in ("representation", "dynamics", "prediction")
     )
-    observation = rng.random((rows, *spec.observation_shape), np.float32) / spec.observation_scale
+    observation = rng.random((rows, *spec.observation_shape), np.float32) / np.float32(
+        spec.observation_scale
+    )
     (ours,), theirs = (
         h(["state"], {"observation": observation}),
         networks.representation(observation),
     )
     for _ in range(6):
-        logits, value = networks.prediction(theirs)
+        logits, value, *_ = networks.prediction(theirs)
         action = rng.integers(spec.actions, size=rows, dtype=np.int32)
         found = f(["policy_logits", "value"], {"state": ours})
         ours, *scalars = g(None, {"state": ours, "action": action})

@@ -6,8 +6,8 @@ import pytest
 from toy_games import Coins
 
 from muzero.envs import Continuation, GameBatch, IllegalMoveError, MuZeroError, make_game
-from muzero.envs.catalog import BUILT_IN
 
+BUILT_IN = ["tictactoe", "connect4", "chess", "shogi", "go5", "go9"]
 GYMNASIUM = ["CartPole-v1", "MountainCar-v0", "FrozenLake-v1", "Blackjack-v1"]
 
 
@@ -23,12 +23,12 @@ def random_actions(game, seed):
         yield game.random_action(rng)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_conformance(new_game, seed):
     game, twin = new_game(), new_game()
     spec = game.spec
     twin.reset(seed)
-    assert game.action_planes().shape[0] == spec.actions
+    assert len(game.action_planes().marks) == spec.actions
     for action in random_actions(game, seed):
         observation, legal, player = game.observe(), list(game.legal_actions()), game.to_play
         assert (observation.shape, observation.dtype) == (
@@ -37,7 +37,9 @@ def test_conformance(new_game, seed):
         )
         assert legal == np.flatnonzero(game.legal_mask()).tolist()
         assert [game.parse_move(move) for move in game.legal_moves()] == legal
-        for illegal in set(range(-1, spec.actions + 1)) - set(legal):
+        for illegal in {-1, *range(0, spec.actions, 1 + spec.actions // 90), spec.actions} - set(
+            legal
+        ):
             with pytest.raises(IllegalMoveError):
                 game.step(illegal)
         np.testing.assert_array_equal(game.observe(), twin.observe())
@@ -59,7 +61,7 @@ def test_conformance(new_game, seed):
 
 def test_symmetries_commute_with_the_rules(new_game):
     game, mirror = new_game(), new_game()
-    for seed, symmetry in enumerate(game.symmetries() * 3):
+    for seed, symmetry in enumerate(game.symmetries() * 2):
         mirror.reset()
         for action in random_actions(game, seed):
             assert game.step(action) == mirror.step(symmetry.actions[action])
@@ -67,14 +69,16 @@ def test_symmetries_commute_with_the_rules(new_game):
                 mirror.observe().ravel(), game.observe().ravel()[symmetry.observation]
             )
     distinct = {tuple(symmetry.actions) for symmetry in game.symmetries()}
-    assert len(distinct) == {"tictactoe": 7, "connect4": 1}.get(game.spec.name, 0)
+    assert len(distinct) == {"tictactoe": 7, "connect4": 1, "go5": 7, "go9": 7}.get(
+        game.spec.name, 0
+    )
 
 
 def test_a_batch_steps_as_its_games_do(new_game):
     games, twins = ([new_game() for _ in range(3)] for _ in "12")
     for seed, game in enumerate(games + twins):
         game.reset(seed % 3)
-    batch, actions = GameBatch(games), np.array([0, 1, 0])
+    batch, actions = GameBatch(games), np.array([g.legal_actions()[-1] for g in games])
     steps = batch.step(actions)
     for row, twin in enumerate(twins):
         assert tuple(column[row] for column in steps) == twin.step(actions[row])

@@ -26,12 +26,12 @@ def run_without_tensorflow(script, *arguments):
 def test_imports_run_one_way(layer):
     imported = {
         node.module.split(".")[0]
-        for path in (ROOT / layer).glob("*.py")
+        for path in (ROOT / layer).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.level == 2
+        if isinstance(node, ast.ImportFrom) and node.level == len(path.relative_to(ROOT).parts)
     }
     assert imported <= set(LAYERS[: LAYERS.index(layer)])
-    for path in (ROOT / layer).glob("*.py"):
+    for path in (ROOT / layer).rglob("*.py"):
         assert path.name == "run.py" or "\nfrom muzero" not in path.read_text("utf-8")
 
 
@@ -44,8 +44,8 @@ def test_an_actor_plays_without_tensorflow(tictactoe_run):
     script = """
 import pathlib, pkgutil, numpy, muzero.envs, muzero.inference
 for package in (muzero.envs, muzero.inference):
-    for module in pkgutil.iter_modules(package.__path__):
-        __import__(f"{package.__name__}.{module.name}")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        __import__(module.name)
 from muzero.training.actor import Actor, Play
 from muzero.training.settings import load_config
 config = load_config("tictactoe", games=4)

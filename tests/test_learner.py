@@ -27,6 +27,8 @@ def random_batch(seed=0):
         reward=rng.random((size, steps), np.float32),
         continuation=-np.ones((size, steps), np.float32),
         policy=rng.dirichlet(np.ones(9), (size, steps + 1)).astype(np.float32),
+        policy_action=np.tile(np.arange(9, dtype=np.int32), (size, steps + 1, 1)),
+        territory=np.zeros((size, steps + 1, 0), np.int8),
         value=rng.random((size, steps + 1), np.float32),
         known=np.ones((size, steps + 1), np.float32),
         observed=np.ones((size, steps + 1), np.float32),
@@ -69,12 +71,13 @@ def test_gradient_scaling_changes_only_the_gradient():
 def test_the_first_loss_is_what_uniform_heads_must_give():
     batch = random_batch()
     batch.known[0, 1:] = batch.observed[0, 1:] = 0  # Cut short by a truncation.
+    batch.policy[1, 1:] = batch.observed[1, 1:] = 0  # Past the end of the game.
     terms, errors = unrolled_loss(Networks(GAME, CONFIG), Batch(*map(tf.constant, batch)), CONFIG)
     unrolled = np.array([0] + [1] * 7)  # The unrolled steps together weigh as much as the first.
     np.testing.assert_allclose(terms["policy"], (1 + unrolled) * np.log(9), rtol=1e-5)
     np.testing.assert_allclose(terms["value"], 0.5 * (1 + unrolled) * np.log(5), rtol=1e-5)
     np.testing.assert_allclose(terms["reward"], unrolled * np.log(5), rtol=1e-5)
-    np.testing.assert_array_equal(terms["consistency"] > 0, unrolled)
+    np.testing.assert_array_equal(terms["consistency"] > 0, [0, 0] + [1] * 6)
     np.testing.assert_allclose(errors, batch.value[:, 0], atol=1e-6)
 
 
@@ -116,7 +119,7 @@ def test_a_game_with_extra_turns_is_learned_down_to_its_negamax_values():
     config = Config(game="", width=32, bins=17, batch_size=64, unroll_steps=3, **settings)
     learner, rng = Learner(Coins(), config, tf.distribute.get_strategy()), np.random.default_rng(0)
     exporter, self_play = learner.exporter(), SelfPlay(Coins, config, rng)
-    replay = EmbeddedReplay(Coins.spec, 60_000, config.unroll_steps, 0, rng)
+    replay = EmbeddedReplay(Coins(), 60_000, config.unroll_steps, 0, rng)
     for update in range(800):
         if update % 40 == 0:
             replay.add(self_play.play(Engine(exporter.snapshot()), 20, 0).trajectories)

@@ -1,22 +1,23 @@
 import numpy as np
 import pytest
+from toy_games import Pixels
 
-from muzero.envs import GameSpec
+from muzero.envs import make_game
 from muzero.training.replay import EmbeddedReplay, replay_capacity
 from muzero.training.sum_tree import SumTree
 from muzero.training.trajectories import Kind, Trajectories
 
-SPEC = GameSpec("test", 1, 2, (4, 4, 1), "uint8")
+GAME = Pixels()
 both_samplers = pytest.mark.parametrize("exponent", [0.0, 1.0], ids=["uniform", "prioritised"])
 
 
 def make_replay(exponent, size_bytes=4000):
-    return EmbeddedReplay(SPEC, size_bytes, 2, exponent, np.random.default_rng(0))
+    return EmbeddedReplay(GAME, size_bytes, 2, exponent, np.random.default_rng(0))
 
 
 def episode(first, steps=4, error=1.0):
     """Its rows are numbered from `first`, in the action column."""
-    rows = Trajectories.zeros(SPEC, steps + 1)
+    rows = Trajectories.zeros(GAME, steps + 1)
     rows.kind[-1] = Kind.TERMINAL
     rows.action[:] = first + np.arange(steps + 1)
     rows.value[:] = error
@@ -44,7 +45,7 @@ def test_it_stays_within_its_bytes_with_each_frame_stored_once(exponent):
     replay.add(episode(0, steps=10_000))
     state = replay.state()
     assert 90_000 < sum(array.nbytes for array in state.values()) <= 100_000 + state["added"].nbytes
-    assert state["observation"].nbytes == 16 * replay_capacity(SPEC, 100_000, exponent > 0)
+    assert state["observation"].nbytes == 40 * replay_capacity(GAME, 100_000, exponent > 0)
 
 
 def test_priorities_set_the_odds_and_importance_weights_undo_them():
@@ -84,3 +85,8 @@ def test_the_sum_tree_draws_only_what_has_weight(size):
     tree.set(np.arange(size), np.full(size, 1e12))
     tree.set(np.arange(size), np.isin(np.arange(size), chosen) * 1e-6)
     assert set(tree.sample(500, np.random.default_rng(0))) == set(chosen)
+
+
+def test_a_policy_over_thousands_of_actions_takes_few_bytes():
+    row = Trajectories.zeros(make_game("shogi"), 1)
+    assert row.policy.nbytes + row.policy_action.nbytes == 512

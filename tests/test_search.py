@@ -1,7 +1,6 @@
 """The search on exact models, where the right answer is known."""
 
 import dataclasses
-import time
 
 import numpy as np
 import pytest
@@ -33,15 +32,14 @@ def game_tree(seed, depth=3, actions=3):
 
 
 @both_policies
-@pytest.mark.parametrize("leaves", [1, 8])
+@pytest.mark.parametrize("many_leaves", [False, True])
 @pytest.mark.parametrize("seed", range(12))
-def test_search_finds_the_negamax_move_and_value(policy, leaves, seed):
+def test_search_finds_the_negamax_move_and_value(policy, many_leaves, seed):
     model, q = game_tree(seed)
     if policy == "gumbel":
-        # Below the root it tries a new action only while the others fall short of the prediction.
-        model, q = game_tree(seed, depth=5, actions=2)
-        model.value = q.max(axis=1)
-    plan = model.search(6000, policy, max_leaves=leaves)
+        # Below the root it is no exhaustive search: it needs the values and priors that it trains.
+        model.value, model.logits[1:] = q.max(axis=1), q[1:]
+    plan = model.grow_tree(6000, policy)[1] if many_leaves else model.search(6000, policy)
     assert q[0, plan.action[0]] == q[0].max()
     assert plan.q[0, plan.action[0]] == pytest.approx(q[0].max(), abs=0.25)
 
@@ -139,14 +137,13 @@ def test_gumbel_noise_is_fresh_for_each_search_and_row():
 
 
 @both_policies
-@pytest.mark.parametrize("leaves", [1, 4])
-def test_rows_of_a_batch_are_independent(policy, leaves):
+def test_rows_of_a_batch_are_independent(policy):
     model = TableModel.random(3, actions=7)
     legal = np.random.default_rng(0).random((9, 7)) < 0.6
     legal[:, 3] = True
-    together = model.search(300, policy, range(9), legal, max_leaves=leaves)
+    together = model.search(300, policy, range(9), legal)
     for row in range(9):
-        alone = model.search(300, policy, [row], legal[[row]], max_leaves=leaves)
+        alone = model.search(300, policy, [row], legal[[row]])
         for ours, theirs in zip(together, alone, strict=True):
             np.testing.assert_array_equal(ours[row], theirs[0])
 
@@ -163,8 +160,22 @@ def test_a_reused_forest_forgets_its_last_search(policy):
 def test_thousands_of_actions(policy):
     model = TableModel.random(5, actions=4672, states=8)
     model.logits[0, 4000], model.reward[0, 4000] = 9, 50
-    plan = model.search(400, policy, max_leaves=8)
+    plan = model.grow_tree(400, policy)[1]
     assert (plan.action[0], plan.visits.sum()) == (4000, 400)
+
+
+@both_policies
+@pytest.mark.parametrize("spread", [0, 0.3, 3, 40])
+def test_nodes_with_few_edges_search_as_nodes_with_all_of_them_do(policy, spread):
+    model, trees = TableModel.random(5, actions=1003), []
+    model.logits = (spread * model.logits).round(1)  # With ties.
+    model.logits[1:, ::7] = -np.inf
+    for width in (20, 1003):
+        forest = Forest(1, 1003, 1, 21, width, width)
+        forest.plant(*model.root([0]), None, 2 * (policy == "gumbel"), 20)
+        forest.grow(model.transition(1), 20)
+        trees.append(forest.structure(0))
+    assert trees[0] == trees[1]
 
 
 @both_policies
@@ -177,9 +188,55 @@ def test_a_nan_raises(policy, table, bad):
         model.search(30, policy)
 
 
-def test_a_deadline_that_has_passed_still_gives_a_move():
-    plan = TableModel.random(7, actions=3).search(10_000, "puct", deadline=time.monotonic())
-    assert plan.visits.sum() == plan.visits[0, plan.action[0]] == 1
+@both_policies
+@pytest.mark.parametrize("seed", range(12))
+def test_game_ends_prove_the_exact_negamax_value(policy, seed):
+    model, q = game_tree(seed)
+    model.logits[-1] = -np.inf
+    tree, plan = model.grow_tree(100_000, policy)
+    assert tree.is_proven or policy == "gumbel"  # Gumbel may never try a poor-looking action.
+    if tree.is_proven:
+        assert plan.value[0] == q[0, plan.action[0]] == q[0].max()
+
+
+def test_one_proven_win_is_a_proof_and_a_proven_loss_is_avoided():
+    model, lines, q = tictactoe_tables()
+    model.logits[0], model.win = -np.inf, 1
+    for state in [state for state, line in enumerate(lines) if line and len(line) >= 4][::40]:
+        tree, plan = model.grow_tree(100_000, state=state)
+        assert plan.value[0] == q[state, plan.action[0]] == q[state].max()
+        ((actions, _, _, _, plies),) = tree.forest.lines(0, 1)
+        game = make_game("tictactoe")
+        for action in lines[state] + actions:
+            game.step(action)
+        assert (game.is_over, plies) == (True, len(actions))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_full_tree_is_pruned_and_goes_on_to_the_same_move(seed):
+    model = TableModel.random(seed, actions=5)
+    (small, pruned), (_, whole) = (model.grow_tree(20_000, memory=m) for m in (50_000, 1 << 24))
+    assert len(small.forest.visits(0)) <= small.forest.capacity < 200
+    assert pruned.visits.sum() == 20_000
+    assert whole.q[0, pruned.action[0]] >= np.nanmax(whole.q) - 0.15
+
+
+def test_keeping_a_subtree_keeps_its_statistics_and_states():
+    model = TableModel.random(1, actions=3)
+    tree, plan = model.grow_tree(60)
+    rows = tree.forest.structure(0)
+    child = 1 + [row[:2] for row in rows].index((0, plan.action[0]))
+    tree.forest.keep(0, child)
+    below_root = sorted(row[1:] for row in tree.forest.structure(0) if row[0] == 0)
+    assert below_root == sorted(row[1:] for row in rows if row[0] == child)
+
+    known = len(tree.forest.visits(0))
+    tree.grow(tree.simulations + 30)
+    states = [model.next_state[0, plan.action[0]]]
+    for parent, action, visits, value in tree.forest.structure(0):
+        states.append(model.next_state[states[parent], action])
+        assert visits > 1 or value == pytest.approx(model.value[states[-1]])
+    assert len(states) == known + 30
 
 
 @pytest.mark.parametrize("simulations", [-1, 2.5, MAX_SIMULATIONS + 1])
@@ -194,12 +251,12 @@ def test_trees_past_the_memory_limit_are_refused():
 
 
 def test_the_kernel_refuses_arrays_that_do_not_fit():
-    model, forest = TableModel.random(9, actions=3), Forest(2, 3, 1, 10)
+    model, forest = TableModel.random(9, actions=3), Forest(2, 3, 1, 10, 3, 3)
     with pytest.raises(ValueError, match="not planted"):
         forest.summarise()
     with pytest.raises(ValueError, match="does not fit"):
         forest.plant(*model.root([0]))
     forest.plant(*model.root([0, 1]))
-    for rows, simulations in [(1, 10), (2, 11)]:
+    for rows, simulations in [(1, 10), (2, -1)]:
         with pytest.raises(ValueError, match="does not fit"):
             forest.grow(model.transition(rows), simulations)

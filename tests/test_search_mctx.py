@@ -17,12 +17,12 @@ CASES = json.loads((Path(__file__).parent / "golden/mctx_trees.json").read_text(
 def test_the_tree_is_mctxs(case):
     model = TableModel(**{name: np.array(table) for name, table in case["tables"].items()})
     noise = np.array(case["noise"])
-    rng = SimpleNamespace(gumbel=lambda size: noise, gamma=lambda alpha, size: noise)
-    search = Search()
+    rng = SimpleNamespace(gumbel=lambda size: noise[legal], gamma=lambda alpha, size: noise)
+    legal, search = ~np.isin(np.arange(model.actions), case["illegal"])[None], Search()
     plan = model.search(
         case["simulations"],
         case["root_policy"],
-        legal=[~np.isin(np.arange(model.actions), case["illegal"])],
+        legal=legal,
         search=search,
         considered=case["considered"],
         exploration=Exploration(rng) if case["noise"] else None,

@@ -89,7 +89,7 @@ def test_past_the_end_every_action_has_an_absorbing_target():
     assert (batch.value == [7, 0, 0, 0, 0]).all()
     assert (batch.observed == [1, 0, 0, 0, 0]).all()
     assert batch.known.all()
-    np.testing.assert_allclose(batch.policy[:, 1:], 1 / 3)
+    assert not batch.policy[:, 1:].any()
     assert [set(column) for column in batch.action.T] == [{0}, *[{0, 1, 2}] * 3]
 
 
@@ -124,19 +124,52 @@ def test_pieces_give_the_same_batches_as_a_whole_episode(piece_steps, ending):
         np.testing.assert_array_equal(whole, pieces)
 
 
+def searched_actions(batch):
+    return np.take_along_axis(batch.policy_action, batch.policy.argmax(-1)[..., None], -1)[..., 0]
+
+
+def test_a_sparse_policy_keeps_every_legal_chess_move():
+    def plan(observations, legal_mask, simulations, **options):
+        shares = legal_mask * np.arange(1.0, 4673)
+        return first_legal(observations, legal_mask, 0)._replace(policy=shares / shares.sum())
+
+    game = make_game("chess")
+    batch = unroll(record(game.copy, 9, plan, piece_steps=2, td_steps=1), [0], 1, game.spec)
+    dense = np.bincount(batch.policy_action[0, 0], batch.policy[0, 0], 4672)
+    np.testing.assert_allclose(
+        dense, plan(np.zeros((1, 1)), game.legal_mask()[None], 0).policy[0], 2e-3
+    )
+
+
+def test_go_territory_takes_each_movers_view_and_turns_with_the_board():
+    game = make_game("go5")
+    script = iter(["B1", "C1", "B2", "C2", "B3", "C3", "B4", "C4", "B5", "C5", "pass", "pass"])
+
+    def plan(observations, legal_mask, simulations, **options):
+        return first_legal(observations, np.arange(26)[None] == game.parse_vertex(next(script)), 0)
+
+    batch = unroll(record(game.copy, 12, plan), [10] * 30, 2, game.spec)
+    assert (batch.territory[:, 0] == [1, 1, -1, -1, -1] * 5).all()
+    assert (batch.territory[:, 1] == -batch.territory[:, 0]).all()
+    augment(batch, game.symmetries(), np.random.default_rng(0))
+    mine = batch.observation[:, 0, ..., 0].reshape(30, -1) == 1
+    assert (batch.territory[:, 0][mine] == 1).all()
+    assert len(np.unique(batch.territory, axis=0)) == 4
+
+
 def test_augmented_samples_are_still_real_games():
     game = make_game("tictactoe")
     rows = Trajectories.join([record(lambda: make_game("tictactoe"), 14, random_moves=0.5)] * 2)
     batch = unroll(rows, [1] * 100, 2, game.spec)
-    original = batch.policy[0, 0].argmax() == batch.action[0, 0]
+    original = searched_actions(batch)[0, 0] == batch.action[0, 0]
     augment(batch, game.symmetries(), np.random.default_rng(0))
     assert len(np.unique(batch.observation, axis=0)) > 3
     for observations, actions, policy in zip(
-        batch.observation, batch.action, batch.policy, strict=True
+        batch.observation, batch.action, searched_actions(batch), strict=True
     ):
         game.reset()
         game.step(observations[0, ..., 1].argmax())
-        assert (policy[0].argmax() == actions[0]) == original
+        assert (policy[0] == actions[0]) == original
         for action, after in zip(actions, observations[1:], strict=True):
             game.step(action)
             np.testing.assert_array_equal(game.observe(), after)

@@ -83,7 +83,7 @@ def test_resume_restores_everything(cartpole_run, tmp_path):
     saved = checkpoint(run.path)
     np.testing.assert_equal(saved, checkpoint(cartpole_run))
     assert saved["replay/weight"].any()
-    assert saved["learner/dynamics/input/kernel/square"].any()
+    assert saved["learner/dynamics/input/kernel/momentum"].any()
 
 
 def test_export_writes_the_runs_current_model(muzero, cartpole_run, tmp_path):
@@ -128,3 +128,21 @@ def test_ctrl_c_saves_and_leaves_no_process_and_the_run_resumes(muzero, tmp_path
     assert resumed["counters/updates"] == updates + 5
     kept = saved["replay/observation"]
     np.testing.assert_array_equal(resumed["replay/observation"][: len(kept)], kept)
+
+
+@pytest.mark.parametrize("preset", ["go9", "paper-chess", "paper-shogi"])
+def test_board_presets_train_export_and_search_when_made_small(preset, tmp_path):
+    small = {"width": 4, "representation_blocks": 1, "dynamics_blocks": 0, "history": 2, "games": 4}
+    small |= {"simulations": 2, "batch_size": 8, "piece_steps": 9, "td_steps": 3, "warmup_steps": 9}
+    config = load_config(preset, updates=2, replay_bytes=10**8, eval_games=0, **small)
+    assert train(config, tmp_path).updates == 2
+    engine = Engine.load(tmp_path)
+    assert engine.search(engine.new_game(), 8).move in engine.new_game().legal_moves()
+
+
+def test_self_play_games_are_saved(tmp_path):
+    config = load_config(
+        "go9", game="go5", width=4, updates=9, warmup_steps=2000, eval_games=0, save_games=True
+    )
+    games = train(config, tmp_path).games
+    assert (tmp_path / "games.sgf").read_text().count("RE[") == games > 0

@@ -1,6 +1,5 @@
 """The actor process: does the jobs that the trainer sends, with the run's current model."""
 
-import functools
 import os
 import pickle
 import sys
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..envs import MuZeroError, make_game
+from ..envs import MuZeroError
 from ..inference import Engine
 from ..inference.arena import play_episodes, play_match
 from ..inference.model_directory import find_model
@@ -38,7 +37,7 @@ class Actor:
     def __init__(self, config: Config, run: Path, seed: np.random.SeedSequence) -> None:
         self._config, self._run = config, run
         self._rng = np.random.default_rng(seed)
-        self._self_play = SelfPlay(functools.partial(make_game, config.game), config, self._rng)
+        self._self_play = SelfPlay(config.new_game, config, self._rng)
         self._loaded: Path | None = None
 
     def do(self, job: Play | Evaluate) -> Report:
@@ -51,7 +50,8 @@ class Actor:
         return Report(result, time.monotonic() - started - refresh_seconds, refresh_seconds)
 
     def _test(self) -> dict[str, float]:
-        config, player = self._config, ModelPlayer(self._engine)
+        config = self._config
+        player = ModelPlayer(self._engine, config.eval_simulations)
         if self._engine.info.game.players == 1:
             returns = play_episodes(config.game, player, config.eval_games, self._rng)
             return {"eval/mean_return": float(returns.mean())}

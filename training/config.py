@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ..envs import MuZeroError
+from ..envs import Game, MuZeroError, make_game
+from ..envs.game import MAX_HISTORY
 from ..inference.players import BASELINE_PATTERN
-from ..inference.search import RootPolicy
+from ..inference.search import Planner, RootPolicy
 
 
 def _doc(description: str, **limits: Any) -> Meta:
@@ -16,7 +17,10 @@ def _doc(description: str, **limits: Any) -> Meta:
 
 # fmt: off
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    game: Annotated[str, _doc("`connect4`, `tictactoe` or a Gymnasium id")]
+    game: Annotated[str, _doc(
+        "connect4, tictactoe, chess, shogi, go5 to go19, or a Gymnasium id")]
+    history: Annotated[int, _doc(
+        "Positions in an observation of chess, shogi or Go", ge=1, le=MAX_HISTORY)] = 1
     seed: Annotated[int, _doc("Seeds weights, games, noise and sampling", ge=0, le=2**31 - 1)] = 0
 
     # Budget
@@ -72,18 +76,25 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 0.02
     value_weight: Annotated[float, _doc("Of the value loss", ge=0, le=1000)] = 0.5
     consistency_weight: Annotated[float, _doc("Of the consistency loss", ge=0, le=1000)] = 2.0
+    territory_weight: Annotated[float, _doc("Of Go's final-territory loss", ge=0, le=1000)] = 4.0
     refresh_updates: Annotated[int, _doc("Least updates between actors' models", ge=1)] = 20
 
     # The exported model's search defaults
     play_simulations: Annotated[int, _doc("Per move in play", ge=0, le=100_000)] = 50
     play_root_policy: Annotated[RootPolicy, _doc("The search in play")] = "puct"
+    play_planner: Annotated[Planner, _doc("What gives the moves in the tree")] = "learned"
 
     # Reporting
+    save_games: Annotated[bool, _doc("Keep self-play games as PGN, CSA or SGF")] = False
     eval_games: Annotated[int, _doc("Games per evaluation; 0 for none", ge=0, le=100_000)] = 16
+    eval_simulations: Annotated[int, _doc("Per move in evaluation", ge=0, le=100_000)] = 32
     eval_opponent: Annotated[str, _doc(
-        "`random` or `uct:PLAYOUTS`, in two-player games", pattern=BASELINE_PATTERN)] = "uct:100"
+        "random or uct:PLAYOUTS, in two-player games", pattern=BASELINE_PATTERN)] = "uct:100"
     eval_seconds: Annotated[float, _doc("Least time between evaluations", gt=0, le=1e7)] = 10.0
     checkpoint_seconds: Annotated[float, _doc("Time between checkpoints", gt=0, le=1e7)] = 120.0
+
+    def new_game(self) -> Game:
+        return make_game(self.game, self.history)
 # fmt: on
 
 
@@ -95,7 +106,10 @@ ADJUSTABLE = frozenset(
         "actors",
         "play_simulations",
         "play_root_policy",
+        "play_planner",
+        "save_games",
         "eval_games",
+        "eval_simulations",
         "eval_opponent",
         "eval_seconds",
         "checkpoint_seconds",

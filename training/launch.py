@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..envs import MuZeroError, make_game
+from ..envs import MuZeroError
 from ..inference.model_directory import require_vacant
 from .actor_pool import ActorPool
 from .checkpoint import read_checkpoint
@@ -59,7 +59,7 @@ def export_run(source: str | os.PathLike[str], destination: str | os.PathLike[st
     distribution = start_tensorflow("cpu")
     from .learner import Learner
 
-    learner = Learner(make_game(config.game), config, distribution)
+    learner = Learner(config.new_game(), config, distribution)
     with read_checkpoint(run.checkpoint) as sections:
         learner.restore(sections["learner"])
         counters = Counters.restored(sections["counters"])

@@ -46,7 +46,9 @@ class Learner:
 
     def exporter(self) -> Exporter:
         config = self._config
-        search = SearchDefaults(config.play_simulations, config.play_root_policy)
+        search = SearchDefaults(
+            config.play_simulations, config.play_root_policy, config.play_planner
+        )
         return Exporter(self.networks.for_export(), self.networks.spec, config.discount, search)
 
     def state(self) -> dict[str, np.ndarray]:

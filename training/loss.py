@@ -30,7 +30,7 @@ def unrolled_loss(
         state, *heads = networks.dynamics([scale_gradient(states[-1], 0.5), batch.action[:, k]])
         states.append(state)
         transitions.append(heads)
-    policy_logits, value_logits = networks.prediction(tf.concat(states, 0))
+    policy_logits, value_logits, *territory_logits = networks.prediction(tf.concat(states, 0))
     reward_logits, *continuation_logits = (tf.concat(h, 0) for h in zip(*transitions, strict=True))
 
     # The first position counts 1, and the unrolled ones 1/K each.
@@ -44,14 +44,22 @@ def unrolled_loss(
         return total(-tf.reduce_sum(_step_major(target) * tf.nn.log_softmax(logits), -1), weight)
 
     value = cross_entropy(value_logits, support.encode(batch.value), known)
+    log_policy = tf.nn.log_softmax(policy_logits)
+    searched = tf.gather(log_policy, _step_major(batch.policy_action), batch_dims=1)
+    # Past the end the target is uniform, so that search spreads out there rather than going deep.
+    uniform = tf.reduce_mean(log_policy, 1) * (1 - _step_major(batch.observed))
     terms = {
-        "policy": cross_entropy(policy_logits, batch.policy, known),
+        "policy": total(-tf.reduce_sum(_step_major(batch.policy) * searched, 1) - uniform, known),
         "value": config.value_weight * value,
         "reward": cross_entropy(reward_logits, support.encode(batch.reward), known[:, 1:]),
     }
     for logits in continuation_logits:
         target = CONTINUATIONS.encode(batch.continuation)
         terms["continuation"] = cross_entropy(logits, target, known[:, 1:])
+    for logits in territory_logits:
+        owner = tf.cast(_step_major(batch.territory), tf.float32)
+        surprise = tf.reduce_mean(tf.abs(owner) * tf.nn.softplus(-owner * logits), 1)
+        terms["territory"] = config.territory_weight * total(surprise, known)
     if config.consistency_weight:
         real = tf.stop_gradient(networks.representation(_step_major(observation[:, 1:])))
         distance = 1 - _correlation(tf.concat(states[1:], 0), real)

@@ -5,6 +5,7 @@ rescaled at every step. So a network computes the same in training and in play, 
 of replicas.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ import tensorflow as tf
 from keras import layers
 
 from ..envs import Game
+from ..envs.game import ActionPlanes
 from ..export import KerasModels
 from .config import Config
 from .support import CONTINUATIONS, Support
@@ -25,7 +27,7 @@ EVENT_UNITS = 32  # Hidden units of an MLP's reward head.
 STATE_GAIN = 8  # For layers that read a state: scaling to [0, 1] leaves most of it small.
 CELL_SCALE = 0.25  # Keeps a board's many cells from drowning the few pooled features.
 # Layers that look things up or give logits. The others are the hidden ones.
-EDGE_LAYERS = ("action", "cells", "continuation", "policy", "reward", "value")
+EDGE_LAYERS = ("action", "cells", "continuation", "policy", "reward", "territory", "value")
 
 
 def scale_state(state: tf.Tensor) -> tf.Tensor:
@@ -42,7 +44,7 @@ class Networks:
         self.spec, self._config = game.spec, config
         self.support = Support(config.bins, config.value_limit, config.squash_values)
         self._tower = config.network == "tower"
-        self._action_planes = game.action_planes()
+        self._game = game
         self._seeds = np.random.default_rng(config.seed)
         self.representation = self._representation()
         self._state_shape = tuple(self.representation.output_shape[1:])
@@ -64,7 +66,7 @@ class Networks:
         next_state, reward, *continuation = self.dynamics.outputs
         scalars = [_apply(self.support.decode, reward)]
         scalars += [_apply(lambda x: discount * CONTINUATIONS.decode(x), c) for c in continuation]
-        policy, value = self.prediction.outputs
+        policy, value, *_ = self.prediction.outputs
         return KerasModels(
             self.representation,
             keras.Model(self.dynamics.inputs, [next_state, *scalars]),
@@ -74,7 +76,7 @@ class Networks:
     def _representation(self) -> keras.Model:
         x = observation = keras.Input(self.spec.observation_shape)
         if self.spec.observation_scale != 1:
-            x = _apply(lambda x: x * self.spec.observation_scale, x)
+            x = _apply(lambda x: x * np.array(self.spec.observation_scale, np.float32), x)
         x = self._linear(x if self._tower else _flatten(x), "input", activation="relu")
         state = _apply(scale_state, self._blocks(x, self._config.representation_blocks))
         return keras.Model(observation, state, name="representation")
@@ -91,6 +93,12 @@ class Networks:
             events = _anywhere(self._pointwise(x, "events", HEAD_PLANES, activation="relu"))
         else:
             events = self._dense(x, "events", EVENT_UNITS, activation="relu")
+        if self._tower and self._game.view_flip:  # Convolutions could never learn to turn a board.
+            turned = (
+                slice(None),
+                *(slice(None, None, -1 if a in self._game.view_flip else 1) for a in (0, 1)),
+            )
+            x = _apply(lambda x: x[turned], x)
         outputs = [_apply(scale_state, x), self._dense(events, "reward", self.support.bins, gain=0)]
         if self.spec.irregular_turns:
             outputs.append(self._dense(events, "continuation", CONTINUATIONS.bins, gain=0))
@@ -98,36 +106,52 @@ class Networks:
 
     def _embed(self, action: Tensor) -> Tensor:
         if self._tower:
-            table = self._tiled_action_planes()
-            planes = _apply(lambda action: tf.gather(table, action), action)
+            patterns, marks = self._action_planes()
+            planes = _apply(lambda a: tf.gather(patterns, tf.gather(marks, a)), action)
+            planes = _apply(lambda x: tf.transpose(x, (0, 2, 3, 1)), planes)
             return self._linear(planes, "action", use_bias=False)
         initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
         return _Table((self.spec.actions, self._config.width), initializer, name="action")(action)
 
     def _prediction(self) -> keras.Model:
-        x = state = keras.Input(self._state_shape)
-        gain = STATE_GAIN
+        """Gives policy and value logits, and in Go each cell's logit for being the mover's."""
+        state, game = keras.Input(self._state_shape), self._game
+        x, gain, on_board, territory = state, STATE_GAIN, 0, []
         if self._tower:
             planes = self._pointwise(state, "planes", HEAD_PLANES, gain=gain, activation="relu")
-            cells = _apply(lambda x: x * CELL_SCALE, _flatten(planes))
-            x, gain = layers.Concatenate()([cells, _anywhere(planes)]), 2
+            parts = [_apply(lambda x: x * CELL_SCALE, _flatten(planes)), _anywhere(planes)]
+            if game.has_territory:
+                territory = [_flatten(self._pointwise(planes, "territory", 1, gain=0))]
+                parts.append(_apply(_lead, territory[0]))
+            x, gain = layers.Concatenate()(parts), 2
+            on_board = math.prod(self._state_shape[:2]) * game.policy_planes
         x = self._dense(x, "features", self._config.head_width, gain=gain, activation="relu")
-        policy = self._dense(x, "policy", self.spec.actions, gain=0)
-        if self._tower and self._action_planes.shape[1:3] != (1, 1):
+        logits = [self._moves_by_cell(state)] if on_board else []
+        if on_board < self.spec.actions:
+            logits.append(self._dense(x, "policy", self.spec.actions - on_board, gain=0))
+        policy = layers.Concatenate()(logits) if len(logits) > 1 else logits[0]
+        if self._tower and not on_board and game.action_planes().patterns.shape[1:] != (1, 1):
             policy = layers.Add()([policy, self._cell_votes(planes)])
         value = self._dense(x, "value", self.support.bins, gain=0)
-        return keras.Model(state, [policy, value], name="prediction")
+        return keras.Model(state, [policy, value, *territory], name="prediction")
+
+    def _moves_by_cell(self, state: Tensor) -> Tensor:
+        """A convolutional policy: at each cell, a logit for each kind of move."""
+        x = self._pointwise(state, "moves", self._config.width, gain=STATE_GAIN, activation="relu")
+        return _flatten(self._pointwise(x, "cells", self._game.policy_planes, gain=0))
 
     def _cell_votes(self, planes: Tensor) -> Tensor:
-        """Logits shared across the board: each action sums the cells that its planes mark."""
-        table = self._tiled_action_planes()
-        votes = self._pointwise(planes, "cells", table.shape[-1], gain=0)
-        marks = table.reshape(len(table), -1).T.copy()
-        return _apply(lambda x: tf.matmul(x, marks), _flatten(votes))
+        """Logits shared across the board: each action sums the cells that its first plane marks."""
+        patterns, marks = self._action_planes()
+        marked = patterns[marks[:, 0]].reshape(len(marks), -1).T.copy()
+        votes = self._pointwise(planes, "cells", 1, gain=0)
+        return _apply(lambda x: tf.matmul(x, marked), _flatten(votes))
 
-    def _tiled_action_planes(self) -> np.ndarray:
-        actions, _, _, planes = self._action_planes.shape
-        return np.broadcast_to(self._action_planes, (actions, *self._state_shape[:2], planes))
+    def _action_planes(self) -> ActionPlanes:
+        patterns, marks = self._game.action_planes()
+        return ActionPlanes(
+            np.broadcast_to(patterns, (len(patterns), *self._state_shape[:2])), marks
+        )
 
     def _blocks(self, x: Tensor, blocks: int) -> Tensor:
         for block in range(blocks):
@@ -176,6 +200,11 @@ def _apply(function: Callable[[tf.Tensor], tf.Tensor], x: Tensor) -> Tensor:
     traced = tf.function(function, autograph=False)
     shape = traced.get_concrete_function(tf.TensorSpec(x.shape, x.dtype)).output_shapes
     return layers.Lambda(function, output_shape=tuple(shape[1:]))(x)
+
+
+def _lead(territory: tf.Tensor) -> tf.Tensor:
+    """The lead that these logits predict, in rows of the board, for the value head to read."""
+    return tf.reduce_sum(tf.tanh(territory / 2), 1, keepdims=True) / territory.shape[1] ** 0.5
 
 
 def _anywhere(planes: Tensor) -> Tensor:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..envs import GameSpec
-from ..envs.batch import Steps
+from ..envs import Game
+from ..envs.batch import GameBatch, Steps
 from ..inference import Plan
 from .config import Config
 from .targets import value_targets
@@ -11,15 +11,15 @@ from .trajectories import Kind, Trajectories
 
 
 class Recorder:
-    def __init__(self, spec: GameSpec, config: Config) -> None:
+    def __init__(self, game: Game, config: Config) -> None:
         self._config = config
         # A piece waits until the last row of its overlap has all its `td_steps` rewards.
         self._full = config.piece_steps + config.unroll_steps + config.td_steps
-        self._rows = Trajectories.zeros(spec, config.games, self._full + 1)
+        self._rows = Trajectories.zeros(game, config.games, self._full + 1)
         self._trace = np.zeros(self._rows.kind.shape, np.float32)
         self._length = np.zeros(config.games, np.int64)
         self._games = np.arange(config.games)
-        self._finished = [Trajectories.zeros(spec, 0)]
+        self._finished = [Trajectories.zeros(game, 0)]
         self._finished_traces = [np.zeros(0, np.float32)]
         self._kept = [np.zeros(0, bool)]
 
@@ -38,7 +38,7 @@ class Recorder:
         rows.action[at] = action
         rows.reward[at] = steps.reward
         rows.continuation[at] = steps.continuation * ~steps.terminated
-        rows.policy[at] = plan.policy
+        self._store_policy(at, plan.policy)
         rows.search_value[at] = plan.value
         self._trace[at] = self._config.td_lambda * ~off_policy
         self._length += 1
@@ -46,17 +46,23 @@ class Recorder:
         if len(full := np.flatnonzero(ongoing & (self._length == self._full))):
             self._cut_pieces(full)
 
-    def end_games(self, games: np.ndarray, observation: np.ndarray, plan: Plan | None) -> None:
+    def end_games(self, games: np.ndarray, last: GameBatch, plan: Plan | None) -> None:
         """Closes games at their last positions. Truncated ones come with a search from there."""
         rows, at = self._rows, (games, self._length[games])
         rows.kind[at] = Kind.TRUNCATED if plan else Kind.TERMINAL
-        rows.observation[at] = observation
+        rows.observation[at] = last.observe()
+        for index, game in zip(games, last.games, strict=True):
+            if game.has_territory:  # Players alternate, and each row takes its mover's view.
+                rows.territory[index, self._length[index] % 2 :: 2] = game.territory().ravel()
+                rows.territory[index, 1 - self._length[index] % 2 :: 2] = -game.territory().ravel()
         rows.action[at] = rows.reward[at] = rows.continuation[at] = 0
-        rows.policy[at] = plan.policy if plan else 0
+        rows.policy[at] = 0
+        if plan:
+            self._store_policy(at, plan.policy)
         rows.search_value[at] = plan.value if plan else 0
         self._length[games] += 1
         self._emit(games, self._full + 1)
-        self._length[games] = 0
+        self._length[games] = rows.territory[games] = 0
 
     def collect(self) -> Trajectories:
         """The pieces completed since the last call."""
@@ -65,6 +71,12 @@ class Recorder:
         del self._finished[1:], self._finished_traces[1:], self._kept[1:]
         rows.value[:] = value_targets(rows, trace, config.discount, config.td_steps)
         return rows.take(np.flatnonzero(kept))
+
+    def _store_policy(self, at: tuple[np.ndarray, np.ndarray], policy: np.ndarray) -> None:
+        slots = self._rows.policy.shape[-1]
+        actions = np.argpartition(-policy, slots - 1, axis=1)[:, :slots]
+        self._rows.policy[at] = np.take_along_axis(policy, actions, axis=1)
+        self._rows.policy_action[at] = actions
 
     def _cut_pieces(self, games: np.ndarray) -> None:
         piece, full = self._config.piece_steps, self._full

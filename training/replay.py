@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..envs import GameSpec
+from ..envs import Game
 from .sum_tree import BYTES_PER_LEAF, SumTree
 from .trajectories import Kind, Trajectories
 
@@ -44,9 +44,9 @@ class Replay(Protocol):
     def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
 
 
-def replay_capacity(spec: GameSpec, size_bytes: int, prioritised: bool) -> int:
+def replay_capacity(game: Game, size_bytes: int, prioritised: bool) -> int:
     """Rows that fit in `size_bytes`."""
-    row = sum(column.nbytes for column in Trajectories.zeros(spec, 1))
+    row = sum(column.nbytes for column in Trajectories.zeros(game, 1))
     return size_bytes // (row + prioritised * BYTES_PER_LEAF)
 
 
@@ -55,14 +55,14 @@ class EmbeddedReplay:
 
     def __init__(
         self,
-        spec: GameSpec,
+        game: Game,
         size_bytes: int,
         unroll_steps: int,
         priority_exponent: float,
         rng: np.random.Generator,
     ) -> None:
-        self.capacity = replay_capacity(spec, size_bytes, priority_exponent > 0)
-        self._rows = Trajectories.zeros(spec, self.capacity)
+        self.capacity = replay_capacity(game, size_bytes, priority_exponent > 0)
+        self._rows = Trajectories.zeros(game, self.capacity)
         self._priorities = SumTree(self.capacity) if priority_exponent else None
         self._exponent = priority_exponent
         self._window = np.arange(unroll_steps + 1)

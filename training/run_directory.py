@@ -27,6 +27,7 @@ class RunDirectory:
         self.run_file = self.path / "run.json"
         self.checkpoint = self.path / "checkpoint.npz"
         self.metrics = self.path / "metrics.jsonl"
+        self.games = self.path / "games"  # With the suffix of the game's record format.
         self.tensorboard = self.path / "tensorboard"
         self._lock = self.path / ".lock"
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Game, GameBatch, MuZeroError
+from ..envs.records import recordable
 from ..inference import Engine, Exploration, Plan
 from .config import Config
 from .recorder import Recorder
@@ -16,6 +17,7 @@ class Experience(NamedTuple):
     trajectories: Trajectories
     steps: int  # Played. Some are still in unfinished pieces.
     returns: list[float]  # Of the games that ended, for the first player.
+    records: list[str]  # Of the same games, if they are to be saved.
 
 
 class SelfPlay:
@@ -24,14 +26,14 @@ class SelfPlay:
     ) -> None:
         self._config, self._rng = config, rng
         self._batch = GameBatch([new_game() for _ in range(config.games)])
-        self._recorder = Recorder(self._batch.spec, config)
+        self._recorder = Recorder(self._batch.games[0], config)
         self._moves = np.zeros(config.games, np.int64)
         self._returns = np.zeros(config.games)
         self._restart(np.arange(config.games))
 
     def play(self, engine: Engine, moves: int, progress: float) -> Experience:
         """Makes `moves` moves in each game. `progress` runs from 0 to 1 over training."""
-        batch, returns = self._batch, []
+        batch, returns, records = self._batch, [], []
         for _ in range(moves):
             observation, legal_mask = batch.observe(), batch.legal_mask()
             plan = self._search(engine, observation, legal_mask)
@@ -48,13 +50,16 @@ class SelfPlay:
 
             for over, searched in ((steps.terminated, False), (steps.truncated, True)):
                 if len(games := np.flatnonzero(over)):
-                    last = GameBatch([batch.games[i] for i in games])
-                    seen = last.observe()
-                    final = self._search(engine, seen, last.legal_mask()) if searched else None
-                    self._recorder.end_games(games, seen, final)
+                    last = GameBatch([batch.games[i] for i in games.tolist()])
+                    final = None
+                    if searched:
+                        final = self._search(engine, last.observe(), last.legal_mask())
+                    self._recorder.end_games(games, last, final)
+                    if self._config.save_games:
+                        records += [recordable(game).record(["MuZero"] * 2) for game in last.games]
                     returns += self._returns[games].tolist()
                     self._restart(games)
-        return Experience(self._recorder.collect(), moves * len(batch.games), returns)
+        return Experience(self._recorder.collect(), moves * len(batch.games), returns, records)
 
     def _search(self, engine: Engine, observation: np.ndarray, legal_mask: np.ndarray) -> Plan:
         config = self._config
@@ -85,4 +90,5 @@ class SelfPlay:
         openings = self._rng.integers(self._config.random_opening + 1, size=len(games))
         for index, moves in zip(games.tolist(), openings.tolist(), strict=True):
             self._batch.games[index].open_at_random(moves, self._rng)
+            self._batch.games[index].vary(self._rng)
         self._moves[games] = self._returns[games] = 0

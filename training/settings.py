@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
-from ..envs import MuZeroError, make_game
+from ..envs import MuZeroError
 from ..envs.errors import unknown
+from ..envs.records import recordable
+from ..inference.planners import check_has_rules
 from .config import Config
 from .replay import replay_capacity
 
@@ -109,13 +111,18 @@ def allowed_values(key: str) -> str:
 
 
 def _check_against_game(config: Config) -> None:
-    spec = make_game(config.game).spec
+    game = config.new_game()
+    spec = game.spec
+    if config.play_planner == "rules":
+        check_has_rules(game)
+    if config.save_games:
+        recordable(game)
     if config.network == "tower" and len(spec.observation_shape) != 3:
         raise MuZeroError(
             f"network tower needs [height, width, planes] observations; "
             f"{spec.name} has {spec.observation_shape}"
         )
-    capacity = replay_capacity(spec, config.replay_bytes, config.priority_exponent > 0)
+    capacity = replay_capacity(game, config.replay_bytes, config.priority_exponent > 0)
     # Besides steps, the replay holds each piece's overlap and each game's last position.
     needed = (
         (config.warmup_steps + config.piece_steps + 1)

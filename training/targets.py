@@ -16,7 +16,9 @@ class Batch(NamedTuple):
     action: np.ndarray  # int32 [batch, K]
     reward: np.ndarray  # float32 [batch, K]
     continuation: np.ndarray  # float32 [batch, K]
-    policy: np.ndarray  # float32 [batch, K + 1, actions]
+    policy: np.ndarray  # float32 [batch, K + 1, slots]; all 0 where nothing is `observed`
+    policy_action: np.ndarray  # int32 [batch, K + 1, slots]
+    territory: np.ndarray  # int8 [batch, K + 1, cells]; 0 if neutral or not known
     value: np.ndarray  # float32 [batch, K + 1]
     known: np.ndarray  # float32 [batch, K + 1]: 0 past a truncation, where nothing is taught
     observed: np.ndarray  # float32 [batch, K + 1]: 1 where play goes on from `observation`
@@ -54,8 +56,7 @@ def unroll_targets(
     acted = ~(past_end | ends)[:, :-1]
 
     policy = windows.policy.astype(np.float32)
-    policy[~observed] = 1  # Uniform, so that search spreads out there rather than going deep.
-    policy /= policy.sum(axis=-1, keepdims=True)
+    policy *= (observed / np.maximum(policy.sum(axis=-1), 1e-9))[..., None]
     random_action = rng.integers(spec.actions, size=acted.shape, dtype=np.int32)
     return Batch(
         observation=windows.observation,
@@ -63,6 +64,8 @@ def unroll_targets(
         reward=windows.reward[:, :-1] * acted,
         continuation=(windows.continuation[:, :-1] * acted).astype(np.float32),
         policy=policy,
+        policy_action=windows.policy_action.astype(np.int32) * observed[..., None],
+        territory=windows.territory * observed[..., None],
         value=windows.value * observed,
         known=(observed | absorbing).astype(np.float32),
         observed=observed.astype(np.float32),
@@ -79,4 +82,6 @@ def augment(batch: Batch, symmetries: Sequence[Symmetry], rng: np.random.Generat
         flat = observation.reshape(-1, len(symmetry.observation))
         batch.observation[rows] = flat[:, symmetry.observation].reshape(observation.shape)
         batch.action[rows] = symmetry.actions[batch.action[rows]]
-        batch.policy[rows] = batch.policy[rows][..., np.argsort(symmetry.actions)]
+        batch.policy_action[rows] = symmetry.actions[batch.policy_action[rows]]
+        cells = np.argsort(symmetry.actions[: batch.territory.shape[-1]])
+        batch.territory[rows] = batch.territory[rows][..., cells]

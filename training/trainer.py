@@ -12,7 +12,8 @@ from threading import Event
 import numpy as np
 import tensorflow as tf
 
-from ..envs import MuZeroError, make_game
+from ..envs import MuZeroError
+from ..envs.records import append_records, recordable
 from .actor import Evaluate, Play
 from .actor_pool import ActorPool
 from .checkpoint import read_checkpoint, write_checkpoint
@@ -44,13 +45,12 @@ class Trainer:
         self, config: Config, run: RunDirectory, strategy: tf.distribute.Strategy, started: float
     ) -> None:
         self._config, self._run, self._started = config, run, started
-        game = make_game(config.game)
-        self._spec = game.spec
+        self._game = game = config.new_game()
         self._symmetries = game.symmetries() if config.symmetries else []
         self._rng = np.random.default_rng(config.seed)
         self.learner = Learner(game, config, strategy)
         self.replay: Replay = EmbeddedReplay(
-            game.spec, config.replay_bytes, config.unroll_steps, config.priority_exponent, self._rng
+            game, config.replay_bytes, config.unroll_steps, config.priority_exponent, self._rng
         )
         self.counters = Counters()
         if run.checkpoint.exists():
@@ -160,6 +160,9 @@ class Trainer:
             self.replay.add(experience.trajectories)
         self.counters.steps += experience.steps
         self.counters.games += len(experience.returns)
+        if experience.records:
+            path = self._run.games.with_suffix(recordable(self._game).record_suffix)
+            append_records(path, self._game, experience.records)
         for value in experience.returns:
             self._metrics.add({"self_play/return": value})
 
@@ -168,7 +171,7 @@ class Trainer:
         with self._timed("replay"):
             sample = self.replay.sample(config.batch_size)
             weight = sample.importance_weights(config.importance_exponent)
-            batch = unroll_targets(sample.windows, weight, self._spec, self._rng)
+            batch = unroll_targets(sample.windows, weight, self._game.spec, self._rng)
             augment(batch, self._symmetries, self._rng)
         rate = learning_rate(config, counters.updates, self.progress)
         with self._timed("learning"):

@@ -1,12 +1,15 @@
 """Experience, as the columns that actors send and replays store."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from ..envs import GameSpec
+from ..envs import Game
+
+POLICY_SLOTS = 128
 
 
 class Kind(IntEnum):
@@ -30,19 +33,25 @@ class Trajectories(NamedTuple):
     action: np.ndarray  # int32
     reward: np.ndarray  # float32, of `action`
     continuation: np.ndarray  # int8 `Continuation`, of `action`; 0 if it terminated the game
-    policy: np.ndarray  # float16 [actions], from the search
+    policy: np.ndarray  # float16 [slots]: the search policy's largest entries
+    policy_action: np.ndarray  # unsigned [slots]: the action of each
+    territory: np.ndarray  # int8 [cells], at the end of the game; empty unless the game has any
     search_value: np.ndarray  # float32
     value: np.ndarray  # float32, the target
 
     @classmethod
-    def zeros(cls, spec: GameSpec, *shape: int) -> "Trajectories":
+    def zeros(cls, game: Game, *shape: int) -> "Trajectories":
+        spec, slots = game.spec, min(game.spec.actions, POLICY_SLOTS)
+        cells = math.prod(spec.observation_shape[:2]) * game.has_territory
         return cls(
             kind=np.zeros(shape, np.uint8),
             observation=np.zeros((*shape, *spec.observation_shape), spec.observation_dtype),
             action=np.zeros(shape, np.int32),
             reward=np.zeros(shape, np.float32),
             continuation=np.zeros(shape, np.int8),
-            policy=np.zeros((*shape, spec.actions), np.float16),
+            policy=np.zeros((*shape, slots), np.float16),
+            policy_action=np.zeros((*shape, slots), np.min_scalar_type(spec.actions)),
+            territory=np.zeros((*shape, cells), np.int8),
             search_value=np.zeros(shape, np.float32),
             value=np.zeros(shape, np.float32),
         )

@@ -1,0 +1,6 @@
+import numpy as np
+
+def mean_owners(
+    cells: np.ndarray, to_play: int, playouts: int, seed: int, careful: bool
+) -> np.ndarray: ...
+def sensible_cells(cells: np.ndarray, to_play: int, careful: bool) -> np.ndarray: ...
