@@ -22,7 +22,9 @@ from go_board cimport (
 import numpy as np
 
 
-def mean_owners(const uint8_t[:, ::1] cells, int to_play, int playouts, uint64_t seed, bint careful):
+def mean_owners(
+    const uint8_t[:, ::1] cells, int to_play, int playouts, uint64_t seed, bint careful
+):
     """float [size, size], from 1 where Black always ends up owning the cell to -1 for White."""
     cdef Board start, board
     load(&start, cells)

@@ -55,6 +55,8 @@ def _replay(record: sgf.Sgf_game, before_move: float) -> list[Go]:
         return [(game.size - 1 - row) * game.size + column for row, column in points]
 
     game.komi = record.get_komi()
+    if not abs(game.komi) < 100:
+        raise ValueError(f"KM[{game.komi:g}] is not in points; some servers write hundredths")
     games = [game]
     for node in record.get_main_sequence():
         if node.has_setup_stones():

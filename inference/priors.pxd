@@ -82,7 +82,9 @@ cdef inline float _below_the_best(int room, const float* logits, int count) noex
     return bound
 
 
-cdef inline double _mass_up_to(float floor, const float* logits, int count, float top) noexcept nogil:
+cdef inline double _mass_up_to(
+    float floor, const float* logits, int count, float top
+) noexcept nogil:
     """The sum of exp(logit - top) over the logits of at most `floor`."""
     cdef float[LANES] sums
     cdef int block, lane, whole = count // LANES

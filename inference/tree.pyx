@@ -5,14 +5,19 @@ from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memmove
 
+from decisions cimport (
+    best_edge,
+    is_proven,
+    loses,
+    try_to_prove,
+    write_improved_policy,
+    write_visit_shares,
+)
 from priors cimport set_edges
 from selection cimport (
     Edge,
     Node,
     Sigma,
-    boost,
-    candidates,
-    completed_q,
     halving_visits,
     puct_exploration,
     select_halving,
@@ -145,7 +150,7 @@ cdef class Forest:
         cdef int32_t[:, ::1] found = np.empty((rows, 2), np.int32)  # Each row's tree and node.
         cdef int32_t[::1] collisions = np.empty(PATIENCE * leaves, np.int32)
         cdef int row, tree, node, wanted, gathered
-        cdef Py_ssize_t state_bytes = 4 * self.state_size
+        cdef Py_ssize_t length = 4 * self.state_size
         cdef bint sound = True, growing
         cdef Node* leaf
         cdef Node* parent
@@ -161,7 +166,7 @@ cdef class Forest:
                     while node < self.trees[tree].size:
                         leaf = &self.nodes[tree, node]
                         parent = &self.nodes[tree, leaf.parent]
-                        memcpy(&state[gathered, 0], &self.states[parent.place, tree, 0], state_bytes)
+                        memcpy(&state[gathered, 0], &self.states[parent.place, tree, 0], length)
                         action[gathered] = self._edges(tree, leaf.parent)[leaf.slot].action
                         places[gathered, 0] = parent.place * self.count + tree
                         places[gathered, 1] = leaf.place * self.count + tree
@@ -174,7 +179,7 @@ cdef class Forest:
                 for row in range(gathered):
                     tree, node = found[row, 0], found[row, 1]
                     leaf = &self.nodes[tree, node]
-                    memcpy(&self.states[leaf.place, tree, 0], &next_state[row, 0], state_bytes)
+                    memcpy(&self.states[leaf.place, tree, 0], &next_state[row, 0], length)
                     leaf.reward, leaf.discount = reward[row], discount[row]
                     sound &= isfinite(leaf.reward + leaf.discount) != 0
                     self._recall(tree, leaf)
@@ -297,7 +302,10 @@ cdef class Forest:
         cdef Edge* edges = self._edges(tree, 0)
         cdef Edge* edge
         cdef int slot, best = self._best(tree, 0)
-        ranked = [(i != best, self._loses(tree, &edges[i]), -edges[i].visits, i) for i in range(root.edges)]
+        ranked = [
+            (i != best, loses(root, &edges[i], self.win), -edges[i].visits, i)
+            for i in range(root.edges)
+        ]
         lines = []
         for _, _, _, slot in sorted(ranked)[:count]:
             edge = &edges[slot]
@@ -307,7 +315,7 @@ cdef class Forest:
                 actions.append(edge.action)
             edge = &edges[slot]
             q = edge.q if edge.visits else root.model_value
-            plies = len(actions) if self._is_proven(tree, edge) else -1
+            plies = len(actions) if is_proven(root, edge) else -1
             lines.append((actions, edge.visits, q, edge.prior, plies))
         return lines
 
@@ -334,12 +342,6 @@ cdef class Forest:
         """How many more nodes are sure to fit."""
         cdef int edges = self.edges.shape[1] - self.trees[tree].edges
         return min(self.capacity - self.trees[tree].size, edges // self.width)
-
-    cdef inline bint _is_proven(self, int tree, const Edge* edge) noexcept nogil:
-        return edge.child and self.nodes[tree, edge.child].plies >= 0
-
-    cdef inline bint _loses(self, int tree, const Edge* edge) noexcept nogil:
-        return self._is_proven(tree, edge) and edge.q <= -self.win
 
     cdef inline Sigma _root_sigma(self, int tree) noexcept nogil:
         cdef Node* root = &self.nodes[tree, 0]
@@ -438,8 +440,9 @@ cdef class Forest:
         """Gives a node its value and sorted edges. Returns whether the model's output was sound."""
         cdef Node* here = &self.nodes[tree, node]
         here.first_edge = self.trees[tree].edges
+        cdef Edge* edges = self._edges(tree, node)
         cdef int room = self.width if node else self.actions
-        cdef bint sound = set_edges(here, self._edges(tree, node), room, logits, noise, self.actions)
+        cdef bint sound = set_edges(here, edges, room, logits, noise, self.actions)
         here.model_value = value
         here.value_sum += value
         here.visits += 1
@@ -463,7 +466,7 @@ cdef class Forest:
                 edge.q = child.reward + child.discount * (child.value_sum / child.visits)
             else:
                 edge.q = child.reward + child.discount * child.model_value
-                self._try_to_prove(tree, node)
+                try_to_prove(&self.nodes[tree, 0], parent, edge - child.slot, self.win)
             edge.visits += 1
             edge.pending -= 1
             parent.value_sum += gain
@@ -475,75 +478,23 @@ cdef class Forest:
                 parent.favourite = select_improved(parent, edge - child.slot, &self.weights[0])
             child = parent
 
-    cdef void _try_to_prove(self, int tree, int node) noexcept nogil:
-        """A node is proven by one proven win, or when all its actions are proven."""
-        cdef Node* here = &self.nodes[tree, node]
-        cdef Edge* edges = self._edges(tree, node)
-        cdef int i, plies, proven = 0, best = -1, best_plies = 0
-        if here.plies >= 0:
-            return
-        for i in range(here.expanded):
-            if not self._is_proven(tree, &edges[i]):
-                continue
-            proven += 1
-            plies = self.nodes[tree, edges[i].child].plies + 1
-            # Of equals, win soonest or lose latest.
-            if best < 0 or edges[i].q > edges[best].q or (
-                edges[i].q == edges[best].q and (plies < best_plies) == (edges[i].q > 0)
-            ):
-                best, best_plies = i, plies
-        if proven == here.actions or (proven and edges[best].q >= self.win):
-            here.model_value, here.favourite, here.plies = edges[best].q, best, best_plies
-
     cdef int _best(self, int tree, int node) noexcept nogil:
-        """The edge to play: a proof's, halving's winner, or the most visited that does not lose."""
+        cdef Sigma sigma = self._root_sigma(tree)
+        cdef Sigma* halving = &sigma if self.considered and not node else NULL
         cdef Node* here = &self.nodes[tree, node]
-        cdef Edge* edges = self._edges(tree, node)
-        cdef Sigma sigma
-        cdef int i, best = 0
-        if here.plies >= 0:
-            return here.favourite
-        if self.considered and not node:
-            sigma = self._root_sigma(tree)
-            best = select_halving(here, edges, &sigma, sigma.most_visits)
-            if not self._loses(tree, &edges[best]):
-                return best
-        for i in range(candidates(here)):
-            if not self._loses(tree, &edges[i]) and (
-                self._loses(tree, &edges[best])
-                or edges[i].visits > edges[best].visits
-                or (0 < edges[i].visits == edges[best].visits and edges[i].q > edges[best].q)
-            ):
-                best = i
-        return best
+        return best_edge(&self.nodes[tree, 0], here, self._edges(tree, node), halving, self.win)
 
     cdef float _root_policy(self, int tree, float* policy) noexcept nogil:
         """Writes the search policy by action, and returns the search value."""
         cdef Node* root = &self.nodes[tree, 0]
         cdef Edge* edges = self._edges(tree, 0)
-        cdef int i
-        cdef double total = 0, value = 0
+        cdef Sigma sigma = self._root_sigma(tree)
         if root.plies >= 0:
             policy[edges[root.favourite].action] = 1
             return root.model_value
         if root.expanded and not self.considered:
-            for i in range(root.expanded):
-                total += edges[i].visits
-            for i in range(root.expanded):
-                policy[edges[i].action] = edges[i].visits / total
-            return root.value_sum / root.visits
-        # Halving visits bad actions on purpose, so the mean return would understate the value.
-        # With no simulations this gives the model's own policy and value.
-        cdef Sigma sigma = self._root_sigma(tree)
-        cdef float q
-        for i in range(root.edges):
-            q = completed_q(&sigma, &edges[i])
-            policy[edges[i].action] = edges[i].prior * boost(&sigma, q)
-            total += policy[edges[i].action]
-            value += <double>policy[edges[i].action] * q
-        for i in range(root.edges):
-            policy[edges[i].action] /= total
-        return value / total
+            return write_visit_shares(root, edges, policy)
+        return write_improved_policy(root, edges, &sigma, policy)
 
 
 cdef inline _require(bint condition):

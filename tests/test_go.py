@@ -139,7 +139,8 @@ def test_sgf_reads_back_with_names_kept_as_text():
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"(;SZ[25])", b"(;SZ[9];B[aa];W[aa])", b"(;SZ[9];B[zz])", b"(;KM[x])"]
+    "data",
+    [b"", b"(;SZ[25])", b"(;SZ[9];B[aa];W[aa])", b"(;SZ[9];B[zz])", b"(;KM[x])", b"(;KM[375])"],
 )
 def test_bad_sgf_is_refused(data):
     with pytest.raises(MuZeroError, match="bad SGF"):
