@@ -39,7 +39,6 @@ P = TypeVar("P", bound=Position)
 class BoardGame(Game, Generic[P]):
     """Games share their past positions, so a copy costs the same however long the game is."""
 
-    max_return = 1.0
     move_cap: float  # Self-play and matches end here.
     record_suffix: ClassVar[str]
     record_separator: ClassVar[str] = "\n"
@@ -121,6 +120,14 @@ class BoardGame(Game, Generic[P]):
         other = self.copy()
         other.spec = self._spec(history)
         return other
+
+
+def board_spec(
+    name: str, size: int, actions: int, scales: tuple[float, ...], history: int
+) -> GameSpec:
+    """With one plane for each of `scales`."""
+    shape = (size, size, len(scales))
+    return GameSpec(name, 2, actions, shape, "uint8", scales, history=history, outcome_only=True)
 
 
 def one_line(text: str) -> str:

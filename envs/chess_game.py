@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from . import chess_encoding as encoding
-from .board_game import Ending, one_line
+from .board_game import Ending, board_spec, one_line
 from .diagram_game import DiagramGame
 from .errors import MuZeroError
 from .game import ActionPlanes, GameSpec
@@ -118,8 +118,7 @@ class Chess(DiagramGame[ChessPosition]):
     @functools.cache
     def _spec(history: int) -> GameSpec:
         scales = (1.0,) * (BOARD_PLANES * history) + EXTRA_SCALES
-        shape = (8, 8, len(scales))
-        return GameSpec("chess", 2, encoding.ACTIONS, shape, "uint8", scales, history=history)
+        return board_spec("chess", 8, encoding.ACTIONS, scales, history)
 
     def _set_up(self, diagram: str) -> ChessPosition:
         try:

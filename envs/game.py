@@ -37,6 +37,11 @@ class GameSpec(msgspec.Struct, frozen=True):
     observation_scale: float | tuple[float, ...] = 1.0
     irregular_turns: bool = False  # Extra turns or lost lives, so g learns the continuation.
     history: Annotated[int, msgspec.Meta(ge=1, le=MAX_HISTORY)] = 1  # Positions in an observation.
+    outcome_only: bool = False  # The only reward is 1 or -1, for the move that decides the game.
+
+    @property
+    def max_return(self) -> float:
+        return 1.0 if self.outcome_only else math.inf
 
     @property
     def usual_continuation(self) -> Continuation:
@@ -85,7 +90,6 @@ class Game(ABC):
     """One game in progress. Actions are indices; moves are their names in the game's notation."""
 
     spec: GameSpec
-    max_return = math.inf  # Nothing beats this, so a search that reaches it has proved a win.
     copy_bytes = 1000  # At most what a copy costs after one more move, for searches on the rules.
     policy_planes = 0  # If not 0, the first actions are [height, width, policy_planes].
     view_flip: tuple[int, ...] = ()  # Board axes that run the other way for the other player.

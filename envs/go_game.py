@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from .board_game import BoardGame, Ending
+from .board_game import BoardGame, Ending, board_spec
 from .errors import IllegalMoveError, MuZeroError
 from .game import ActionPlanes, GameSpec, Symmetry, square_symmetries
 from .go_playouts import mean_owners
@@ -159,5 +159,4 @@ class Go(BoardGame[GoPosition]):
 @functools.cache
 def _spec(size: int, history: int) -> GameSpec:
     scales = (1.0,) * (2 * history + EXTRA_PLANES - 2) + (1 / 16, 1 / 16)
-    shape = (size, size, len(scales))
-    return GameSpec(f"go{size}", 2, size * size + 1, shape, "uint8", scales, history=history)
+    return board_spec(f"go{size}", size, size * size + 1, scales, history)

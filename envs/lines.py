@@ -16,7 +16,6 @@ _WON = Step(1.0, Continuation.OPPONENT, terminated=True)
 class LineGame(Game):
     """Two players place stones; the first to make a line wins. Moves are "1", "2", ..."""
 
-    max_return = 1.0
     line: int
     gravity: bool
 
@@ -89,12 +88,12 @@ class LineGame(Game):
 
 
 class TicTacToe(LineGame):
-    spec = GameSpec("tictactoe", 2, 9, (3, 3, 3), "uint8")
+    spec = GameSpec("tictactoe", 2, 9, (3, 3, 3), "uint8", outcome_only=True)
     line = 3
     gravity = False
 
 
 class ConnectFour(LineGame):
-    spec = GameSpec("connect4", 2, 7, (6, 7, 3), "uint8")
+    spec = GameSpec("connect4", 2, 7, (6, 7, 3), "uint8", outcome_only=True)
     line = 4
     gravity = True

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from . import shogi_encoding as encoding
-from .board_game import Ending, one_line
+from .board_game import Ending, board_spec, one_line
 from .diagram_game import DiagramGame
 from .game import ActionPlanes, GameSpec
 from .sfen import checked_board
@@ -90,8 +90,7 @@ class Shogi(DiagramGame[ShogiPosition]):
     @functools.cache
     def _spec(history: int) -> GameSpec:
         scales = BOARD_SCALES * history + EXTRA_SCALES
-        shape = (9, 9, len(scales))
-        return GameSpec("shogi", 2, encoding.ACTIONS, shape, "uint8", scales, history=history)
+        return board_spec("shogi", 9, encoding.ACTIONS, scales, history)
 
     def _set_up(self, diagram: str) -> ShogiPosition:
         return ShogiPosition.of(checked_board(diagram))

@@ -19,11 +19,10 @@ class LearnedModel:
     # A node gains at most one child a simulation, so small searches are exact. In large ones
     # later actions could be reached only under a near-flat prior.
     max_edges = 64
-    win = math.inf
     node_bytes = 0
 
     def __init__(self, stored: StoredModel, threads: int = 1) -> None:
-        self.info = stored.info
+        self.info, self.win = stored.info, stored.info.game.max_return
         h, g, f = (stored.graphs[name] for name in ("representation", "dynamics", "prediction"))
         self._initial = _open(then_predict(h, "state", f), threads)
         self._recurrent = _open(then_predict(g, "next_state", f), threads)

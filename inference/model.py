@@ -51,7 +51,7 @@ class Transition:
 
 class Model(Protocol):
     max_edges: int  # Below the root, a node keeps at most this many of its best actions.
-    win: float  # A proven return that cannot be bettered, or infinity.
+    win: float  # The reward that decides the game, if there is no other. Otherwise infinity.
     node_bytes: int  # What the model itself keeps for each node.
 
     def transition(self, rows: int) -> Transition:

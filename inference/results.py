@@ -49,9 +49,10 @@ def read_result(
     shares = sorted(
         zip(plan.policy[0, actions].tolist(), actions, strict=True), key=lambda s: -s[0]
     )
-    found = [
-        Line(game.move_name(path[0]), path[0], q, visits, prior, game.legal_line(path), plies >= 0)
-        for path, visits, q, prior, plies in forest.lines(0, lines)
-    ]
+
+    found = []
+    for path, visits, q, prior, plies in forest.lines(0, lines):
+        pv = game.legal_line(path)
+        found.append(Line(pv[0], path[0], q, visits, prior, pv, plies >= 0))
     policy = {game.move_name(action): share for share, action in shares}
     return SearchResult(found, float(plan.value[0]), policy, simulations, seconds)

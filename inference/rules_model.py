@@ -17,7 +17,7 @@ class RulesModel:
     def __init__(self, evaluate: Evaluate, game: Game, discount: float) -> None:
         self._evaluate, self._discount, self._actions = evaluate, discount, game.spec.actions
         self.max_edges = min(self._actions, 600)  # No shogi position has more moves.
-        self.win, self.node_bytes = game.max_return, game.copy_bytes
+        self.win, self.node_bytes = game.spec.max_return, game.copy_bytes
         self.games: dict[int, Game] = {}  # By place. Stale ones go when their place is reused.
         self._transitions: dict[int, Transition] = {}
 

@@ -1,7 +1,7 @@
 """The search kernel: many trees in flat arrays, grown in step with one model call at a time."""
 
 cimport cython
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabsf, isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memmove
 
@@ -103,7 +103,7 @@ cdef class Forest:
         """Starts every tree again from a root. A logit of -inf masks its action.
 
         With `considered` above 0 the search is Gumbel's, over `budget` simulations, with `gumbel`
-        as its noise. A proven return of `win` cannot be bettered.
+        as its noise. If `win` is finite, the only reward is that, or minus that, at the end.
         """
         _require(state.shape[0] == logits.shape[0] == value.shape[0] == self.count)
         _require(state.shape[1] == self.state_size and logits.shape[1] == self.actions)
@@ -180,7 +180,10 @@ cdef class Forest:
                     tree, node = found[row, 0], found[row, 1]
                     leaf = &self.nodes[tree, node]
                     memcpy(&self.states[leaf.place, tree, 0], &next_state[row, 0], length)
-                    leaf.reward, leaf.discount = reward[row], discount[row]
+                    leaf.reward = reward[row]
+                    # A predicted share of a win is the chance that the game has ended. What a
+                    # learned model imagines after that must not count, however deep it goes.
+                    leaf.discount = discount[row] * (1 - fabsf(leaf.reward) / self.win)
                     sound &= isfinite(leaf.reward + leaf.discount) != 0
                     self._recall(tree, leaf)
                     sound &= self._expand(tree, node, &logits[row, 0], NULL, value[row])

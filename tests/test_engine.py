@@ -30,7 +30,7 @@ def test_search_takes_a_win_for_either_side(engine, policy, position, move):
     game = engine.new_game(position)
     result = engine.search(game, simulations=200, root_policy=policy)
     assert (result.move, result.pv, result.simulations) == (move, [move], 200)
-    assert result.value > 0.7
+    assert 0.7 < result.value <= 1
     assert sorted(result.policy) == game.legal_moves() == engine.new_game(position).legal_moves()
     assert sum(result.policy.values()) == pytest.approx(1)
 

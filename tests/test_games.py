@@ -49,6 +49,7 @@ def test_conformance(new_game, seed):
         assert twin.play(twin.move_name(action)) == step
         np.testing.assert_array_equal(observation, kept)
         np.testing.assert_array_equal(copy.observe(), kept)
+        assert not spec.outcome_only or abs(step.reward) in (0, step.terminated)
         assert game.is_over == (step.terminated or step.truncated)
         assert not (step.terminated and step.truncated)
         assert bool(game.legal_actions()) != step.terminated

@@ -104,6 +104,16 @@ def test_a_proven_win_keeps_its_value_as_search_goes_deeper(policy, simulations)
 
 
 @both_policies
+def test_a_win_keeps_its_value_whatever_the_model_imagines_after_it(policy):
+    model = TableModel.random(0, actions=3)
+    model.reward, model.value, model.win = model.reward.clip(-1, 1), model.value.clip(-1, 1), 1
+    model.reward[0, 1] = 1
+    plan = model.search(2000, policy, range(10))
+    assert plan.q[0, 1] == 1
+    assert np.nanmax(np.abs(plan.q)) <= 1
+
+
+@both_policies
 @pytest.mark.parametrize("scale", [2.0**-10, 2.0**12])
 def test_scaling_all_rewards_leaves_visits_unchanged(policy, scale):
     model = TableModel.random(0, actions=5)

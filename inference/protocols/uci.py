@@ -36,7 +36,7 @@ class UciSession(UniversalSession):
         if not self.options["UCI_ShowWDL"]:
             return super()._score(line)
         # The network gives one value, so whatever that leaves undecided shows as a draw.
-        lead = round(1000 * max(-1.0, min(1.0, line.value)))
+        lead = round(1000 * line.value)
         return f"{super()._score(line)} wdl {max(lead, 0)} {1000 - abs(lead)} {max(-lead, 0)}"
 
     def _go_mate(self, command: GoCommand) -> None:
