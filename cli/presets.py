@@ -1,6 +1,7 @@
 """`muzero presets`"""
 
 import json
+import tomllib
 
 import click
 
@@ -14,8 +15,9 @@ def command(name: str | None) -> None:
     """List the presets. With NAME, print all its settings as a TOML file to edit and train."""
     if name is None:
         for preset, path in PRESETS.items():
-            summary = path.read_text("utf-8").splitlines()[0].removeprefix("# ")
-            click.echo(f"{preset:<12}{load_config(preset).minutes:>4g} min  {summary}")
+            text = path.read_text("utf-8")  # Not loaded: its game's extra may not be installed.
+            summary = text.splitlines()[0].removeprefix("# ")
+            click.echo(f"{preset:<12}{tomllib.loads(text)['minutes']:>4g} min  {summary}")
         return
     config = load_config(name)
     for key in Config.__struct_fields__:

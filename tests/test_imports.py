@@ -72,3 +72,9 @@ def test_training_checks_its_input_first_and_then_names_the_extra(tmp_path, sett
     assert message in result.stderr
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert not (tmp_path / "run").exists()
+
+
+def test_without_a_games_extra_presets_are_listed_and_its_engine_names_the_extra():
+    script = "sys.modules['chess'] = None; from muzero.cli.main import main; main()"
+    assert "paper-shogi" in run_without_tensorflow(script, "presets").stdout
+    assert run_without_tensorflow(script, "uci").stderr.endswith("pip install '.[chess]'\n")
