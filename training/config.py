@@ -1,4 +1,4 @@
-"""Every training setting, with its range and meaning. The defaults suit a small control task."""
+"""Every training setting, with its range and meaning. The defaults are tuned on CartPole."""
 
 from typing import Annotated, Any, Literal
 
