@@ -3,13 +3,13 @@
 import click
 import numpy as np
 
-from ..envs import MuZeroError
 from ..inference import Engine
 from ..inference.arena import play_episodes, play_match
 from ..inference.players import ModelPlayer
 from ..inference.search import Planner
 from .options import (
     GAME_COUNT,
+    check_takes_opponent,
     echo_json,
     game_progress,
     json_option,
@@ -44,8 +44,7 @@ def command(
     simulations = engine.info.search.simulations if simulations is None else simulations
     player = ModelPlayer(engine, simulations, planner)
     fields = {"game": spec.name, "episodes": episodes, "simulations": simulations}
-    if spec.players == 1 and opponent:
-        raise MuZeroError(f"{spec.name} is a one-player game: it takes no --opponent")
+    check_takes_opponent(spec, opponent)
     with game_progress(episodes) as progress:
         if spec.players == 1:
             returns = play_episodes(spec.name, player, episodes, rng, progress)

@@ -10,7 +10,7 @@ import click
 import rich.progress
 from rich.console import Console
 
-from ..envs import MuZeroError
+from ..envs import GameSpec, MuZeroError
 from ..inference.arena import OnEnd
 from ..inference.players import Player, make_player
 from ..inference.rating import MatchResult
@@ -57,6 +57,11 @@ def make_opponent(name: str) -> Player:
     if not player.takes_many_games:
         raise MuZeroError("an outside engine needs a clock: use `muzero match`")
     return player
+
+
+def check_takes_opponent(spec: GameSpec, opponent: str | None) -> None:
+    if spec.players == 1 and opponent:
+        raise MuZeroError(f"{spec.name} is a one-player game: it takes no --opponent")
 
 
 def tally(result: MatchResult) -> str:

@@ -13,7 +13,13 @@ from rich.text import Text
 from ..envs import Game, IllegalMoveError, MuZeroError
 from ..inference import Engine
 from ..inference.search import Planner
-from .options import make_opponent, planner_option, seed_option, simulations_option
+from .options import (
+    check_takes_opponent,
+    make_opponent,
+    planner_option,
+    seed_option,
+    simulations_option,
+)
 
 Mover = Callable[[Game], tuple[int, str]]  # Gives an action, and a remark on it.
 
@@ -54,9 +60,8 @@ def command(
         return result.action, f" (value {result.value:+.2f}, expects {line})"
 
     rival: tuple[str, Mover]
+    check_takes_opponent(game.spec, opponent)
     if game.spec.players == 1:
-        if opponent:
-            raise MuZeroError(f"{game.spec.name} is a one-player game: it takes no --opponent")
         _play([("MuZero", think)], game, watching=True)
         return
     if opponent:

@@ -43,7 +43,7 @@ class _Setting(NamedTuple):
 
 
 class ChessPosition(msgspec.Struct, frozen=True, gc=False):
-    """A tenth the size of a `chess.Board`: a search holds one for each node."""
+    """Not a `chess.Board`, so that it can be shared: a search holds one for each node."""
 
     previous: "ChessPosition | None"
     action: int

@@ -33,9 +33,13 @@ class Status:
     def alive(self) -> np.ndarray:
         return (self._cells > 0) & ~self.dead & ~self.seki
 
+    def _claims(self) -> np.ndarray:
+        """Each cell's owner once the dead stones are taken off."""
+        return GoPosition(self._cells * ~self.dead, 0).owners()
+
     def area_lead(self) -> int:
         """Black's area less White's, with the dead stones taken off."""
-        return int(GoPosition(self._cells * ~self.dead, 0).owners().sum())
+        return int(self._claims().sum())
 
     def expected_lead(self) -> float:
         """The same if the game were played on."""
@@ -43,7 +47,7 @@ class Status:
 
     def open_points(self, capture_dead: bool) -> np.ndarray:
         """Where the mover can still gain: neutral points, and areas that are only loosely held."""
-        claims = GoPosition(self._cells * ~self.dead, 0).owners()
+        claims = self._claims()
         wanted = _mean_by(_label(claims), claims * self._owners) < HELD
         if capture_dead:
             wanted |= _around(self.dead & (self._cells == 2 - self._to_play))

@@ -14,6 +14,12 @@ _FORM = re.compile(
 )
 
 
+def ranks_of(board: str) -> list[list[str]]:
+    """The board field as squares, with "." for an empty one."""
+    spelt_out = re.sub(r"\d", lambda empty: "." * int(empty[0]), board)
+    return [re.findall(r"\+?.", rank) for rank in spelt_out.split("/")]
+
+
 def checked_board(sfen: str) -> cshogi.Board:
     def refuse(why: str) -> MuZeroError:
         return MuZeroError(f"bad SFEN {sfen!r}: {why}")
@@ -21,10 +27,7 @@ def checked_board(sfen: str) -> cshogi.Board:
     if not (match := _FORM.fullmatch(sfen)):
         raise refuse("expected the board, b or w, the pieces in hand, and a move number")
     board, side, hand_text, number = match.groups()
-    ranks = [
-        re.findall(r"\+?.", re.sub(r"\d", lambda empty: "." * int(empty[0]), rank))
-        for rank in board.split("/")
-    ]
+    ranks = ranks_of(board)
     if [len(rank) for rank in ranks] != [9] * 9 or re.search(r"\d\d", board):
         raise refuse("expected nine ranks of nine squares")
     if (board.count("K"), board.count("k")) != (1, 1):

@@ -12,7 +12,7 @@ from . import shogi_encoding as encoding
 from .board_game import Ending, board_spec, one_line
 from .diagram_game import DiagramGame
 from .game import ActionPlanes, GameSpec
-from .sfen import checked_board
+from .sfen import checked_board, ranks_of
 
 # Per position: the mover's 14 pieces, the opponent's, seen 1 to 3 times, then both hands' counts.
 BOARD_SCALES = (1.0,) * 31 + (1 / 4, *(1 / 2,) * 6) * 2
@@ -172,7 +172,6 @@ class Shogi(DiagramGame[ShogiPosition]):
     def __str__(self) -> str:
         board, _, hands, _ = self.position.sfen.split()
         lines = ["  9  8  7  6  5  4  3  2  1"]
-        for letter, rank in zip("abcdefghi", board.split("/"), strict=True):
-            squares = re.findall(r"\+?.", re.sub(r"\d", lambda empty: "." * int(empty[0]), rank))
+        for letter, squares in zip("abcdefghi", ranks_of(board), strict=True):
             lines.append("".join(f"{piece:>3}" for piece in squares) + f"  {letter}")
         return "\n".join([*lines, f"In hand: {hands}"])

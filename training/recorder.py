@@ -53,8 +53,9 @@ class Recorder:
         rows.observation[at] = last.observe()
         for index, game in zip(games, last.games, strict=True):
             if game.has_territory:  # Players alternate, and each row takes its mover's view.
-                rows.territory[index, self._length[index] % 2 :: 2] = game.territory().ravel()
-                rows.territory[index, 1 - self._length[index] % 2 :: 2] = -game.territory().ravel()
+                owners, parity = game.territory().ravel(), self._length[index] % 2
+                rows.territory[index, parity::2] = owners
+                rows.territory[index, 1 - parity :: 2] = -owners
         rows.action[at] = rows.reward[at] = rows.continuation[at] = 0
         rows.policy[at] = 0
         if plan:

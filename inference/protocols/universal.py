@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import ClassVar, cast
 
-from ...envs import IllegalMoveError, MuZeroError, make_game
+from ...envs import MuZeroError, make_game
 from ...envs.diagram_game import DiagramGame
 from ..background import BackgroundSearch
 from ..clock import Clock
@@ -210,7 +210,7 @@ class UniversalSession(Session):
     def _legal(self, game: DiagramGame, moves: list[str]) -> list[str]:
         legal = set(game.legal_moves())
         for move in {*moves} - legal - {"0000"}:
-            self._report(IllegalMoveError(f"illegal move {move!r} in searchmoves"))
+            self._report(f"illegal move {move!r} in searchmoves")
         return [move for move in moves if move in legal]
 
     def _limits(self, job: _Job, received: float) -> tuple[int | None, float | None]:
