@@ -10,7 +10,7 @@ import numpy as np
 
 from . import chess_encoding as encoding
 from .board_game import Ending, Note, board_spec, one_line
-from .chess_attacks import attack_boards
+from .chess_attacks import attack_boards, cornering_moves
 from .diagram_game import DiagramGame
 from .errors import MuZeroError
 from .game import ActionPlanes, GameSpec
@@ -154,6 +154,11 @@ class Chess(DiagramGame[ChessPosition]):
         }
         return next((Ending(reason, 0.0) for reason, holds in draws.items() if holds), None)
 
+    def winning_action(self) -> int | None:
+        now = self.position
+        suspects = cornering_moves(now.setting, now.legal, encoding.SQUARES[now.to_play])
+        return self.first_to_win(suspects)
+
     def observe(self) -> np.ndarray:
         now, black = self.position, self.position.to_play
         boards = []
@@ -163,7 +168,7 @@ class Chess(DiagramGame[ChessPosition]):
                 boards += [pieces & side for pieces in position.setting[:6]]
             boards += [chess.BB_ALL * (position.repeats > seen) for seen in (0, 1)]
         boards += [0] * (BOARD_PLANES * self.spec.history - len(boards))
-        boards += attack_boards(now.board())
+        boards += attack_boards(now.setting)
         boards += [0] * (len(EXTRA_SCALES) - 1)
         boards.append(0 if now.setting.ep_square is None else 1 << now.setting.ep_square)
         # A bitboard's bytes are its ranks, so the byte order turns the board to the mover.

@@ -88,6 +88,12 @@ def square_symmetries(spec: GameSpec) -> list[Symmetry]:
     return [Symmetry(v.ravel(), np.append(np.argsort(v[..., 0].ravel()), later)) for v in views]
 
 
+def mirror_symmetry(spec: GameSpec, actions: np.ndarray) -> Symmetry:
+    """Left for right."""
+    indices = np.arange(np.prod(spec.observation_shape)).reshape(spec.observation_shape)
+    return Symmetry(indices[:, ::-1].ravel(), actions)
+
+
 class ActionPlanes(NamedTuple):
     """How a convolutional g sees actions: plane p of action a is `patterns[marks[a, p]]`."""
 
@@ -201,6 +207,15 @@ class Game(ABC):
     def picture(self) -> np.ndarray:
         """uint8 [height, width, 3]"""
         raise NotImplementedError
+
+    def winning_action(self) -> int | None:
+        """In an unfinished game, one that wins at once. A search on the rules asks at every node,
+        so a game gives only those that it can find cheaply."""
+        return None
+
+    def first_to_win(self, actions: Iterable[int]) -> int | None:
+        """Tries these legal actions, in a game whose only reward is the outcome."""
+        return next((action for action in actions if self.copy().step(action).reward > 0), None)
 
     def legal_line(self, actions: Iterable[int]) -> list[str]:
         """The moves of a planned line, cut where it leaves the rules."""

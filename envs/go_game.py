@@ -102,6 +102,9 @@ class Go(BoardGame[GoPosition]):
         """Scored with the dead stones taken off. Its reason is the score, such as "B+3.5"."""
         return self._scored(Status(self.position).area_lead())
 
+    def winning_action(self) -> int | None:
+        return self.first_to_win([self.pass_action]) if self.position.passes else None
+
     def territory(self) -> np.ndarray:
         return self.position.owners() * (1 - 2 * self.to_play)
 

@@ -51,7 +51,7 @@ cdef class LineBoard:
         """uint8 [rows, columns, 3]: the mover's stones, the opponent's, and empty cells."""
         planes = np.empty((self.rows, self.columns, 3), np.uint8)
         cdef uint8_t[:, :, ::1] out = planes
-        cdef int mover = 1 + self.stones % 2, owner
+        cdef int mover = 1 + self.stones % 2, owner, row, column
         for row in range(self.rows):
             for column in range(self.columns):
                 owner = self.cells[row * self.columns + column]
@@ -67,6 +67,16 @@ cdef class LineBoard:
         self._place(action)
         return True
 
+    def winning_action(self):
+        cdef int action, cell
+        cdef bint wins
+        for action in range(self.actions):
+            if self.is_legal(action):
+                cell, wins = self._place(action), self.won
+                self.cells[cell], self.stones, self.won = 0, self.stones - 1, False
+                if wins:
+                    return action
+
     def play_out(self, uint64_t seed):
         """Plays at random to the end. Returns 1, 0 or -1 for the player now to move."""
         cdef int first = self.stones, action
@@ -79,7 +89,7 @@ cdef class LineBoard:
             return 0
         return 1 if (self.stones - first) % 2 else -1
 
-    cdef void _place(self, int cell) noexcept:
+    cdef int _place(self, int cell) noexcept:
         cdef int size = self.rows * self.columns
         while self.gravity and cell + self.columns < size and not self.cells[cell + self.columns]:
             cell += self.columns
@@ -91,6 +101,7 @@ cdef class LineBoard:
             or self._has_line(cell, 1, 1)
             or self._has_line(cell, 1, -1)
         )
+        return cell
 
     cdef bint _has_line(self, int cell, int down, int right) noexcept:
         return 1 + self._run(cell, down, right) + self._run(cell, -down, -right) >= self.line

@@ -5,7 +5,16 @@ from typing import Self
 import numpy as np
 
 from .errors import IllegalMoveError
-from .game import ActionPlanes, Continuation, Game, GameSpec, Step, Symmetry, square_symmetries
+from .game import (
+    ActionPlanes,
+    Continuation,
+    Game,
+    GameSpec,
+    Step,
+    Symmetry,
+    mirror_symmetry,
+    square_symmetries,
+)
 from .line_board import LineBoard
 
 _ONGOING = Step(0.0, Continuation.OPPONENT)
@@ -61,15 +70,16 @@ class LineGame(Game):
         other._board = self._board.copy()
         return other
 
+    def winning_action(self) -> int | None:
+        return self._board.winning_action()
+
     def play_out(self, rng: np.random.Generator) -> float:
         return self._board.play_out(int(rng.random() * 2**53))
 
     def symmetries(self) -> list[Symmetry]:
         if not self.gravity:
             return square_symmetries(self.spec)
-        shape = self.spec.observation_shape
-        mirrored = np.arange(np.prod(shape)).reshape(shape)[:, ::-1]
-        return [Symmetry(mirrored.ravel(), np.arange(self.spec.actions)[::-1])]
+        return [mirror_symmetry(self.spec, np.arange(self.spec.actions)[::-1])]
 
     def action_planes(self) -> ActionPlanes:
         """One plane, marking the column or the cell."""

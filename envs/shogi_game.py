@@ -11,7 +11,7 @@ import numpy as np
 from . import shogi_encoding as encoding
 from .board_game import Ending, Note, board_spec, one_line
 from .diagram_game import DiagramGame
-from .game import ActionPlanes, GameSpec, Symmetry
+from .game import ActionPlanes, GameSpec, Symmetry, mirror_symmetry
 from .sfen import checked_board, ranks_of
 from .shogi_attacks import ATTACK_SCALES, attack_planes
 
@@ -117,6 +117,13 @@ class Shogi(DiagramGame[ShogiPosition]):
             return self._win_for(position.to_play, "declaration")
         return Ending("move cap", 0.0) if position.ply >= self.move_cap else None
 
+    def winning_action(self) -> int | None:
+        """cshogi finds the mates by a piece next to the king, unless the mover is in check."""
+        now = self.position
+        move = 0 if now.in_check else cshogi.Board(now.sfen).mate_move_in_1ply()
+        action = encoding.ACTION_OF[now.to_play].get(move & encoding.MOVE_BITS)
+        return self.first_to_win([action]) if action is not None and action in now.legal else None
+
     def expected_moves(self) -> int:
         return 50
 
@@ -140,9 +147,7 @@ class Shogi(DiagramGame[ShogiPosition]):
 
     def symmetries(self) -> list[Symmetry]:
         """Left for right. The rules have it, though the start does not."""
-        shape = self.spec.observation_shape
-        mirrored = np.arange(np.prod(shape)).reshape(shape)[:, ::-1]
-        return [Symmetry(mirrored.ravel(), encoding.mirrored_actions())]
+        return [mirror_symmetry(self.spec, encoding.mirrored_actions())]
 
     def _name(self, position: ShogiPosition, action: int) -> str:
         return cshogi.move_to_usi(encoding.MOVE_OF[position.to_play][action])

@@ -106,9 +106,7 @@ def check_has_rules(game: Game) -> None:
 def _winning_action(request: Request) -> int | None:
     """One that wins at once. Where every move looks won, the search might never try it."""
     game = request.game
-    if not game.spec.outcome_only:
-        return None
-    return next((action for action in request.actions if game.copy().step(action).reward > 0), None)
+    return game.first_to_win(request.actions) if game.spec.outcome_only else None
 
 
 def _reuse(tree: SingleTree, model: RulesModel, request: Request, root_actions: list[int]) -> bool:

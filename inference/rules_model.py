@@ -43,8 +43,12 @@ class RulesModel:
             game = self.games[child] = self.games[parent].copy()
             reward, continuation, _, _ = game.step(action)
             step.reward[row], step.discount[row] = reward, self._discount * continuation
-            if not game.is_over:
+            if game.is_over:
+                continue
+            if (winning := game.winning_action()) is None:
                 live[row] = game
+            else:  # No other move matters, and the network is not asked.
+                step.logits[row, winning], step.value[row] = 0, self.win
         if live:
             observations = np.array([game.observe() for game in live.values()], np.float32)
             logits, step.value[list(live)] = self._evaluate(observations)

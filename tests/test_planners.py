@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 from muzero.envs import MuZeroError, make_game
@@ -122,3 +123,34 @@ searching.wait()
         [sys.executable, "-c", script, untrained("chess")], capture_output=True, timeout=60
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("name, games", [("chess", 6), ("connect4", 30), ("go5", 30), ("shogi", 3)])
+def test_a_game_knows_its_winning_actions(name, games):
+    game, rng, found, missed = make_game(name), np.random.default_rng(0), 0, 0
+    for _ in range(games):
+        game.reset()
+        while not game.is_over:
+            wins = [a for a in game.legal_actions() if game.copy().step(a).reward > 0]
+            known = game.winning_action()
+            assert known is None or known in wins
+            found, missed = found + (known is not None), missed + (bool(wins) and known is None)
+            game.step(game.random_action(rng))
+    assert found > 3 * missed if name in ("shogi", "go5") else found > missed == 0
+
+
+@pytest.mark.parametrize(
+    "fen, mate",
+    [
+        ("4rkr1/4p1p1/8/8/8/8/8/4K2R w K - 0 1", "e1g1"),
+        ("r1bq1r2/pp2n3/4N2k/3pPppP/1b1n2Q1/2N5/PP3PP1/R1B1K2R w KQ g6 0 15", "h5g6"),
+        ("5rkr/5ppp/8/8/8/8/8/R3K3 w - - 0 1", None),
+        ("6br/5Ppk/6pp/8/8/8/8/K7 w - - 0 1", "f7f8n"),
+        ("6k1/8/8/8/8/8/r4PPP/6K1 b - - 0 1", "a2a1"),
+    ],
+)
+def test_a_chess_position_knows_its_mate(fen, mate):
+    game = make_game("chess")
+    game.set_position(fen)
+    action = game.winning_action()
+    assert (None if action is None else game.move_name(action)) == mate
