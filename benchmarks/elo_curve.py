@@ -3,15 +3,15 @@
     python benchmarks/elo_curve.py chess shogi --results elo.jsonl --plot docs/elo.svg
 
 Each budget plays the one before it, and the differences are added up. Matches that the results
-file already holds are not played again. The plot needs matplotlib.
+file already holds are not played again.
 """
 
 import itertools
-import json
 from pathlib import Path
 
 import click
 import numpy as np
+import plots
 
 from muzero.inference import Engine
 from muzero.inference.arena import play_match
@@ -27,17 +27,12 @@ def ladder(model, planner, budgets, games, results):
     engine = Engine.load(model)
     for fewer, more in itertools.pairwise([0, *budgets]):
         match = [model, planner, more, fewer, games]
-        if not any(line[:5] == match for line in read(results)):
+        if not any(line[:5] == match for line in plots.read_lines(results)):
             players = (ModelPlayer(engine, budget, planner) for budget in (more, fewer))
             rng = np.random.default_rng(0)
             result = play_match(engine.info.game.name, *players, games, rng, OPENING_MOVES)
-            with results.open("a") as file:
-                print(json.dumps([*match, *result]), file=file)
-        yield next(MatchResult(*line[5:]) for line in read(results) if line[:5] == match)
-
-
-def read(results):
-    return list(map(json.loads, results.read_text().splitlines())) if results.exists() else []
+            plots.add_line(results, [*match, *result])
+        yield next(MatchResult(*x[5:]) for x in plots.read_lines(results) if x[:5] == match)
 
 
 def curve(matches):
@@ -48,21 +43,13 @@ def curve(matches):
 
 
 def draw(curves, budgets, path):
-    from matplotlib import pyplot
-
-    pyplot.rcParams["svg.fonttype"] = "none"
-    size = (2.7 * len(curves), 3)
-    figure, panels = pyplot.subplots(1, len(curves), figsize=size, sharey=True, squeeze=False)
-    for panel, (model, by_planner) in zip(panels[0], curves.items(), strict=True):
+    panels = plots.panels(len(curves), width=2.7)
+    for panel, (model, by_planner) in zip(panels, curves.items(), strict=True):
         for planner, (elo, error) in by_planner.items():
             panel.errorbar(budgets, elo, error, marker="o", capsize=3, label=planner)
-        panel.set(title=model, xscale="log", xlabel="Simulations")
-        panel.set_xticks(budgets, budgets)
-        panel.minorticks_off()
-        panel.grid(alpha=0.3)
-    panels[0, 0].set_ylabel("Elo above the raw policy")
-    panels[0, 0].legend()
-    figure.savefig(path, bbox_inches="tight", metadata={"Date": None})
+        panel.set_title(model)
+        plots.over_simulations(panel, budgets)
+    plots.save(panels[0], "Elo above the raw policy", path)
 
 
 @click.command(help=__doc__)

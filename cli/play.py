@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..envs import Game, IllegalMoveError, MuZeroError
+from ..envs.game import Action
 from ..inference import Engine
 from ..inference.devices import Device
 from ..inference.search import Planner
@@ -24,7 +25,7 @@ from .options import (
     simulations_option,
 )
 
-Mover = Callable[[Game], tuple[int, str]]  # Gives an action, and a remark on it.
+Mover = Callable[[Game], tuple[Action, str]]  # Gives an action, and a remark on it.
 
 SHOWN_LINE = 6  # Moves of the expected line.
 STEP_SECONDS = {1: 0.02, 2: 0.4}  # Between moves when watching, by the number of players.
@@ -60,7 +61,7 @@ def command(
     if game.is_over:
         raise MuZeroError(f"the game is already over after {position!r}")
 
-    def think(game: Game) -> tuple[int, str]:
+    def think(game: Game) -> tuple[Action, str]:
         result = engine.search(game, simulations, planner=planner)
         line = " ".join(result.pv[:SHOWN_LINE])
         return result.action, f" (value {result.value:+.2f}, expects {line})"

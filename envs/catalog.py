@@ -9,15 +9,16 @@ from .atari_games import SCORES, atari_name
 from .errors import MuZeroError
 from .game import AtariOptions, Game
 from .lines import ConnectFour, TicTacToe
+from .tiles import Tiles
 
-_LINE_GAMES = {"connect4": ConnectFour, "tictactoe": TicTacToe}
+_SMALL_GAMES = {"connect4": ConnectFour, "tictactoe": TicTacToe, "2048": Tiles}
 # The module and class of each, imported on demand, and its arguments.
 _BOARD_GAMES: dict[str, tuple[Any, ...]] = {
     "chess": ("chess_game", "Chess"),
     "shogi": ("shogi_game", "Shogi"),
     **{f"go{size}": ("go_game", "Go", size) for size in range(5, 20)},
 }
-BUILT_IN = [*_LINE_GAMES, *_BOARD_GAMES]
+BUILT_IN = [*_SMALL_GAMES, *_BOARD_GAMES]
 OPENSPIEL = "openspiel:"
 _factories: dict[str, Callable[[], Any]] = {}  # The user's own, by MODULE:FACTORY.
 
@@ -54,8 +55,8 @@ def make_game(name: str, history: int = 1, atari: AtariOptions | None = None) ->
 
 
 def _without_history(name: str) -> Game:
-    if name in _LINE_GAMES:
-        return _LINE_GAMES[name]()
+    if name in _SMALL_GAMES:
+        return _SMALL_GAMES[name]()
     if name.startswith(OPENSPIEL):
         return with_extra("openspiel_game", name, "openspiel").OpenSpielGame(name)
     if name in _factories:
@@ -67,9 +68,10 @@ def _without_history(name: str) -> Game:
             f"the game {name!r} is code, which is imported only if you name it yourself: "
             "give it to --game, or to muzero.envs.allow_code"
         )
-    from .gymnasium_game import GymnasiumGame, make_registered  # Slow, and boards do without.
+    from .control_game import from_gymnasium  # Slow, and boards do without.
+    from .gymnasium_game import make_registered
 
-    return GymnasiumGame(name, make_registered(name, [*BUILT_IN, *SCORES]))
+    return from_gymnasium(name, make_registered(name, [*BUILT_IN, *SCORES]))
 
 
 def with_extra(module: str, game: str, extra: str) -> ModuleType:

@@ -5,17 +5,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from enum import IntEnum
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
 
+from .controls import Controls
 from .errors import IllegalMoveError, MuZeroError
 from .frames import FrameStack
 
 MAX_HISTORY = 200
 
 Size = Annotated[int, msgspec.Meta(ge=1)]
+Action: TypeAlias = Any  # An index, or in a game with `controls` an array.
 
 
 class Continuation(IntEnum):
@@ -45,7 +47,7 @@ class GameSpec(msgspec.Struct, frozen=True):
 
     name: str
     players: Literal[1, 2]  # Two-player games are zero-sum.
-    actions: Size
+    actions: Size  # With `controls`, the sum of their levels.
     observation_shape: tuple[Size, ...]  # Boards and images are [height, width, planes].
     observation_dtype: Literal["uint8", "float32"] = "float32"
     # h multiplies its input by this, or each plane by its own: 1/255 for pixels.
@@ -54,6 +56,19 @@ class GameSpec(msgspec.Struct, frozen=True):
     history: Annotated[int, msgspec.Meta(ge=1, le=MAX_HISTORY)] = 1  # Positions in an observation.
     outcome_only: bool = False  # The only reward is 1 or -1, for the move that decides the game.
     atari: AtariOptions | None = None
+    controls: Controls | None = None
+
+    def blank_actions(self, *shape: int) -> np.ndarray:
+        """Zeros, as g takes its actions."""
+        if self.controls:
+            return np.zeros((*shape, *self.controls.shape), np.float32)
+        return np.zeros(shape, np.int32)
+
+    def random_actions(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
+        """In the same form, whether they are legal or not."""
+        if self.controls:
+            return self.controls.random(rng, *shape).astype(np.float32)
+        return rng.integers(self.actions, size=shape, dtype=np.int32)
 
     @property
     def max_return(self) -> float:
@@ -119,7 +134,7 @@ class Game(ABC):
     policy_planes = 0  # If not 0, the first actions are [height, width, policy_planes].
     view_flip: tuple[int, ...] = ()  # Board axes that run the other way for the other player.
     has_territory = False  # Whether `territory` is implemented.
-    has_chance = False  # In a two-player game: whether a move's result is partly luck.
+    chance_outcomes = 0  # If a move's result is known to be partly luck: how many it can have.
     frame_stack: FrameStack | None = None
 
     @abstractmethod
@@ -135,7 +150,7 @@ class Game(ABC):
         """Ascending. Empty after termination only: a truncated position can still be searched."""
 
     @abstractmethod
-    def step(self, action: int) -> Step:
+    def step(self, action: Action) -> Step:
         """Takes an action, or raises `IllegalMoveError` and changes nothing."""
 
     @property
@@ -148,7 +163,7 @@ class Game(ABC):
         """The player to move: 0 moves first."""
         return 0
 
-    def move_name(self, action: int) -> str:
+    def move_name(self, action: Action) -> str:
         return str(action)
 
     def legal_moves(self) -> list[str]:
@@ -159,7 +174,7 @@ class Game(ABC):
         mask[np.fromiter(self.legal_actions(), np.intp)] = True
         return mask
 
-    def parse_move(self, move: str) -> int:
+    def parse_move(self, move: str) -> Action:
         """The action that a legal move names."""
         if self.is_over:
             raise IllegalMoveError(f"illegal move {move!r}: the game is over")
@@ -217,7 +232,7 @@ class Game(ABC):
         """Tries these legal actions, in a game whose only reward is the outcome."""
         return next((action for action in actions if self.copy().step(action).reward > 0), None)
 
-    def legal_line(self, actions: Iterable[int]) -> list[str]:
+    def legal_line(self, actions: Iterable[Action]) -> list[str]:
         """The moves of a planned line, cut where it leaves the rules."""
         game, moves = self.copy(), []
         for action in actions:
@@ -235,7 +250,7 @@ class Game(ABC):
             total += sign * self.step(self.random_action(rng)).reward
         return total
 
-    def random_action(self, rng: np.random.Generator) -> int:
+    def random_action(self, rng: np.random.Generator) -> Action:
         actions = self.legal_actions()
         return actions[int(rng.random() * len(actions))]
 

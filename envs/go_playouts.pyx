@@ -18,6 +18,7 @@ from go_board cimport (
     point_of,
     trace,
 )
+from random_bits cimport below
 
 import numpy as np
 
@@ -53,17 +54,12 @@ def sensible_cells(const uint8_t[:, ::1] cells, int to_play, bint careful):
     return mask
 
 
-cdef inline int _below(int bound, uint64_t* seed) noexcept nogil:
-    seed[0] = seed[0] * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's MMIX
-    return ((seed[0] >> 32) * bound) >> 32
-
-
 cdef void _play_out(Board* board, int colour, uint64_t* seed, bint careful) noexcept nogil:
     cdef int empty[MAX_POINTS]
     cdef int count = _list_empty(board, empty), passes = 0, ko = 0, last = 0, point, captured, i
     cdef Chain chain
     for _ in range(3 * board.size * board.size):
-        point = _answer(board, last, colour, ko) if careful and last and _below(10, seed) else 0
+        point = _answer(board, last, colour, ko) if careful and last and below(seed, 10) else 0
         point = point or _draw(board, empty, count, colour, ko, seed, careful)
         # A pass that a ko ban forced is no offer to stop.
         passes = 0 if point or ko else passes + 1
@@ -98,7 +94,7 @@ cdef int _draw(
     """A sensible point at random, or 0 to pass."""
     cdef int i
     while count:
-        i = _below(count, seed)
+        i = below(seed, count)
         count -= 1
         empty[i], empty[count] = empty[count], empty[i]
         if empty[count] != ko and _is_sensible(board, empty[count], colour, careful):

@@ -1,4 +1,4 @@
-"""Gymnasium environments with discrete actions, as one-player games."""
+"""Gymnasium environments as one-player games."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,8 +8,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from .controls import Controls
 from .errors import IllegalMoveError, MuZeroError, unknown
-from .game import Continuation, Game, GameSpec, Step
+from .game import Action, Continuation, Game, GameSpec, Step
 from .observations import Encoder, mask_in
 
 # For environments without a time limit, so that every episode ends.
@@ -40,18 +41,32 @@ class GymnasiumGame(Game):
         for needed in ("action_space", "observation_space"):
             if not isinstance(getattr(env, needed, None), spaces.Space):
                 raise MuZeroError(f"{name} has no Gymnasium space as its {needed}")
-        self._env, actions = env, env.action_space
+        self._env = env
         has_limit = env.has_wrapper_attr("_max_episode_steps")
         self._cap = math.inf if has_limit else DEFAULT_STEP_CAP
         has_method = env.has_wrapper_attr("action_masks")
         self._mask_method = env.get_wrapper_attr("action_masks") if has_method else None
-        if not isinstance(actions, spaces.Discrete):
-            raise MuZeroError(f"{name} has {actions} actions; only Discrete ones are supported")
-        self._first_action = int(actions.start)
+        actions, controls = self._describe_actions(name)
         self._encoder = encoder = Encoder(env.observation_space, name)
-        self.spec = GameSpec(name, 1, int(actions.n), encoder.shape, encoder.dtype, encoder.scale)
-        self._all_actions, self._no_actions = np.ones(actions.n, bool), np.zeros(actions.n, bool)
+        self.spec = GameSpec(
+            name, 1, actions, encoder.shape, encoder.dtype, encoder.scale, controls=controls
+        )
+        self._all_actions, self._no_actions = np.ones(actions, bool), np.zeros(actions, bool)
         self.reset()
+
+    def _describe_actions(self, name: str) -> tuple[int, Controls | None]:
+        space = self._env.action_space
+        assert isinstance(space, spaces.Discrete)
+        self._first_action = int(space.start)
+        return int(space.n), None
+
+    def _own_action(self, action: Action) -> Any:
+        """As the environment takes it, or `None` if it is illegal."""
+        legal = 0 <= action < self.spec.actions and self._mask[action]
+        return self._first_action + action if legal else None
+
+    def _allows_an_action(self) -> bool:
+        return bool(self._mask.any())
 
     def reset(self, seed: int | None = None) -> None:
         self._terminated = self._truncated = False
@@ -70,10 +85,10 @@ class GymnasiumGame(Game):
     def legal_mask(self) -> np.ndarray:
         return self._mask.copy()
 
-    def step(self, action: int) -> Step:
-        if self.is_over or not 0 <= action < self.spec.actions or not self._mask[action]:
+    def step(self, action: Action) -> Step:
+        if self.is_over or (own := self._own_action(action)) is None:
             raise IllegalMoveError(f"illegal action {action} in {self.spec.name}")
-        result = self._env.step(self._first_action + action)
+        result = self._env.step(own)
         if len(result) != 5:
             raise MuZeroError(
                 f"{self.spec.name}'s step must return "
@@ -100,7 +115,7 @@ class GymnasiumGame(Game):
             raise MuZeroError(
                 f"{name}'s action mask has the shape {self._mask.shape}, not ({actions},)"
             )
-        if not self._mask.any():
+        if not self._allows_an_action():
             if not self._truncated:
                 raise MuZeroError(f"{name}'s action mask allows nothing, but the episode goes on")
             self._mask = self._all_actions
@@ -122,10 +137,10 @@ class GymnasiumGame(Game):
     def is_over(self) -> bool:
         return self._terminated or self._truncated
 
-    def move_name(self, action: int) -> str:
+    def move_name(self, action: Action) -> str:
         return str(self._first_action + action)
 
-    def legal_line(self, actions: Iterable[int]) -> list[str]:
+    def legal_line(self, actions: Iterable[Action]) -> list[str]:
         # Not every simulator can be copied, so the line is not checked against later masks.
         return [self.move_name(action) for action in actions]
 

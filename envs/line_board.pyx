@@ -3,6 +3,8 @@
 from libc.stdint cimport int8_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from random_bits cimport below
+
 import numpy as np
 
 cdef enum:
@@ -81,8 +83,7 @@ cdef class LineBoard:
         """Plays at random to the end. Returns 1, 0 or -1 for the player now to move."""
         cdef int first = self.stones, action
         while not self.is_over():
-            seed = seed * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's MMIX
-            action = ((seed >> 32) * self.actions) >> 32
+            action = below(&seed, self.actions)
             if self.is_legal(action):
                 self._place(action)
         if not self.won or self.stones == first:

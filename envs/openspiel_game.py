@@ -78,17 +78,17 @@ def _describe(name: str) -> tuple[Any, GameSpec, int]:
 class OpenSpielGame(Game):
     """A last plane, or number, says who is to move: many observations are the same for both.
 
-    Chance is rolled out of sight, so the model learns its average.
+    The dice that follow a move are part of its step.
     """
 
     def __init__(self, name: str) -> None:
         self._rules, self.spec, self._first = _describe(name)
-        self.has_chance = self._rules.max_chance_outcomes() > 0
+        self.chance_outcomes = self._rules.max_chance_outcomes()
         self._rng = np.random.default_rng()
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
-        if seed is not None and self.has_chance:
+        if seed is not None and self.chance_outcomes:
             self._rng = np.random.default_rng(seed)
         self._state = self._rules.new_initial_state()
         _roll(self._state, self._rng)
@@ -129,7 +129,7 @@ class OpenSpielGame(Game):
     def copy(self) -> Self:
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__, _state=self._state.clone())
-        if self.has_chance:  # A copy must not know the dice to come.
+        if self.chance_outcomes:  # A copy must not know the dice to come.
             other._rng = self._rng.spawn(1)[0]
         return other
 

@@ -25,6 +25,15 @@ def to_space(spec: Any) -> spaces.Space[Any]:
     return spaces.Box(-np.inf, np.inf, spec.shape)
 
 
+def to_action_space(spec: Any) -> spaces.Space[Any]:
+    """An array keeps its bounds, which an observation's does not."""
+    space = to_space(spec)
+    if not (isinstance(space, spaces.Box) and hasattr(spec, "minimum")):
+        return space
+    low, high = (np.full(spec.shape, bound, spec.dtype) for bound in (spec.minimum, spec.maximum))
+    return spaces.Box(low, high, dtype=spec.dtype)
+
+
 class FromPyEnvironment(gymnasium.Env[Any, Any]):
     """An episode that ends with a discount of 0 has terminated. Any other has been truncated."""
 
@@ -33,7 +42,7 @@ class FromPyEnvironment(gymnasium.Env[Any, Any]):
             raise MuZeroError("the PyEnvironment is batched: give one environment, not several")
         self._environment, self._action_spec = environment, environment.action_spec()
         self.observation_space = to_space(environment.observation_spec())
-        self.action_space = to_space(self._action_spec)
+        self.action_space = to_action_space(self._action_spec)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

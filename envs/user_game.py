@@ -9,9 +9,10 @@ from typing import Any
 import gymnasium
 import msgspec
 
+from .control_game import from_gymnasium
 from .errors import MuZeroError, describe
 from .game import Game
-from .gymnasium_game import GymnasiumGame, make_registered
+from .gymnasium_game import make_registered
 
 
 def find_factory(name: str) -> Callable[[], Any]:
@@ -59,4 +60,4 @@ def _as_game(name: str, made: Any) -> Game:
             f"{name}() gave a {type(made).__name__}, not a Gymnasium Env, a muzero Game "
             "or a TF-Agents PyEnvironment"
         )
-    return GymnasiumGame(name, made)
+    return from_gymnasium(name, made)

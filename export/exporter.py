@@ -20,7 +20,7 @@ class KerasModels(NamedTuple):
     """The three networks, with value, reward and discount already decoded to [batch] scalars."""
 
     representation: keras.Model  # observation -> state
-    dynamics: keras.Model  # [state, int32 action] -> [next_state, reward] or [..., discount]
+    dynamics: keras.Model  # [state, action] -> [next_state, reward] or [..., discount]
     prediction: keras.Model  # state -> [policy_logits, value]
     weights: Mapping[str, tf.Variable]  # The graphs keep them under these names.
 
@@ -36,6 +36,7 @@ class Exporter:
         search: SearchDefaults,
         refresh: Callable[[], object] = lambda: None,
         has_dynamics: bool = True,
+        chance_codes: int = 0,
     ) -> None:
         self._refresh = refresh
         # Spatial states cross the graphs' edges channels first, as ONNX convolutions take them.
@@ -58,10 +59,11 @@ class Exporter:
             "dynamics": dynamics,
             "prediction": lambda state: list(models.prediction(inward(state))),
         }
+        blank = game.blank_actions()
         specs = {
             "observation": tf.TensorSpec((None, *game.observation_shape), name="observation"),
             "state": tf.TensorSpec((None, *shape), name="state"),
-            "action": tf.TensorSpec((None,), tf.int32, name="action"),
+            "action": tf.TensorSpec((None, *blank.shape), blank.dtype, name="action"),
         }
         self._graphs = {
             name: Graph(self._functions[name], [specs[i] for i in inputs], outputs, models.weights)
@@ -73,6 +75,7 @@ class Exporter:
             discount=discount,
             search=search,
             has_dynamics=has_dynamics,
+            chance_codes=chance_codes,
         )
 
     def snapshot(

@@ -26,12 +26,16 @@ def check_parity(stored: StoredModel, run_keras: Callable[..., list[np.ndarray]]
         state, logits, value = model.root(observation)
         _compare(["state"], [state], run_keras("representation", observation))
         step = model.transition(rows)
-        for _ in range(DEPTH):
+        for depth in range(DEPTH):
             # Each step starts from ONNX's own state: rounding must not build up into an alarm.
             state = state.reshape(rows, *stored.info.state_shape).copy()
-            _compare(["policy", "value"], [logits, value], run_keras("prediction", state))
+            all_logits, keras_value = run_keras("prediction", state)
+            reference = [all_logits[:, : logits.shape[1]], keras_value]  # A root has no codes.
+            _compare(["policy", "value"], [logits, value], reference)
             step.state[:] = state.reshape(rows, -1)
-            step.action[:] = rng.integers(game.actions, size=rows)
+            step.action[:] = game.random_actions(rng, rows)
+            if model.codes and depth % 2:
+                step.action[:] = game.actions + rng.integers(model.codes, size=rows)
             step.run(rows)
             _compare(
                 ["next state", "reward", "discount"],

@@ -3,8 +3,9 @@
 from ..envs.errors import MuZeroError
 from .background import BackgroundSearch
 from .engine import Engine
+from .model import Plan
 from .results import Line, SearchResult
-from .search import Exploration, Plan
+from .search import Exploration
 
 __all__ = [
     "BackgroundSearch",

@@ -2,7 +2,18 @@
 #
 # `nodes` are the whole tree's, and `edges` are `node`'s. A return of `win` cannot be bettered.
 
-from selection cimport Edge, Node, Sigma, boost, candidates, completed_q, select_halving
+from libc.math cimport INFINITY
+
+from selection cimport (
+    Edge,
+    Node,
+    Sigma,
+    boost,
+    candidates,
+    completed_q,
+    puct_exploration,
+    select_halving,
+)
 
 
 cdef inline bint is_proven(const Node* nodes, const Edge* edge) noexcept nogil:
@@ -66,6 +77,36 @@ cdef inline float write_visit_shares(
     for i in range(node.expanded):
         policy[edges[i].action] = edges[i].visits / total
     return node.value_sum / node.visits
+
+
+cdef inline void regularise(
+    const Node* node, const Edge* edges, float low, float high, float* shares
+) noexcept nogil:
+    """By edge, the policy that PUCT's visits tend to: lambda * prior / (alpha - q).
+
+    As in PUCT, q is scaled from `low` and `high` to [0, 1], and is 0 without a visit.
+    """
+    cdef int i, visits = node.visits - 1
+    cdef double weight = puct_exploration(visits) / (node.actions + visits)  # Lambda.
+    cdef double scale = 1 / <double>(high - low) if high > low else 0, best = 0, total, slope, part
+    for i in range(node.edges):
+        shares[i] = (edges[i].q - low) * scale if edges[i].visits else 0
+        best = max(best, shares[i])
+    # Alpha less the best q, which a tiny prior brings too near 0 to survive being added to it.
+    cdef double margin = -INFINITY
+    for i in range(node.edges):
+        margin = max(margin, weight * edges[i].prior - (best - shares[i]))
+    for _ in range(100):  # Newton's method on 1 / total, which is concave, never overshoots.
+        total = slope = 0
+        for i in range(node.edges):
+            part = weight * edges[i].prior / (margin + (best - shares[i]))
+            total += part
+            slope += part / (margin + (best - shares[i]))
+        if total < 1 + 1e-6:
+            break
+        margin += total * (total - 1) / slope
+    for i in range(node.edges):
+        shares[i] = weight * edges[i].prior / (margin + (best - shares[i])) / total
 
 
 cdef inline float write_improved_policy(

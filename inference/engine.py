@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,20 +11,21 @@ from numpy.typing import ArrayLike
 from ..envs import Game, GameBatch, MuZeroError, make_game
 from .background import BackgroundSearch, Limits, OnUpdate
 from .devices import Device
-from .model import Model, Root
+from .model import Model, Plan, Root
 from .model_directory import ModelInfo, StoredModel, read_model
 from .networks import open_network
 from .planners import Planners, Request, check_has_rules
 from .results import SearchResult
 from .rules_model import RulesModel
+from .sampled_model import MAX_SAMPLES, SampledModel
 from .search import (
     CONSIDERED,
     Exploration,
-    Plan,
     Planner,
     RootPolicy,
     Search,
     check_choice,
+    check_fits,
     checked_simulations,
 )
 
@@ -141,6 +142,8 @@ class Engine:
         check_choice("root policy", root_policy, RootPolicy)
         if game.is_over:
             raise MuZeroError("the game is over: there is no move to search for")
+        if game.spec.controls and moves is not None:
+            raise MuZeroError(f"{game.spec.name}'s actions are sampled: moves cannot name them")
         actions = game.legal_actions() if moves is None else sorted({*map(game.parse_move, moves)})
         if not actions or lines < 1:
             raise MuZeroError("a search needs at least one move and one line")
@@ -149,7 +152,7 @@ class Engine:
             game = game.copy()  # The tree keeps it.
         else:
             self._check_has_dynamics()
-        return Request(game, list(actions), planner, root_policy == "gumbel", lines, update_seconds)
+        return Request(game, list(actions), planner, root_policy, lines, update_seconds)
 
     def _run(self, request: Request, limits: Limits, on_update: OnUpdate | None) -> SearchResult:
         with self._lock:
@@ -164,20 +167,29 @@ class Engine:
         root_policy: RootPolicy | None = None,
         considered: int = CONSIDERED,
         exploration: Exploration | None = None,
+        samples: int | None = None,
     ) -> Plan:
         """Searches a batch of positions given as arrays, for a caller that has its own rules.
 
         `observations` is [rows, *observation_shape]; `legal_mask` is [rows, actions], true where
         legal, or `None` if everything is. Without `exploration` the result is deterministic.
+        `samples` is how many actions are drawn at each node, or 0 to search all of them.
         """
         observations, legal_mask = self._checked(observations, legal_mask)
         self._check_has_dynamics()
-
-        def start(simulations: int) -> tuple[Model, Root]:
-            self.model.reserve(len(observations) * (simulations + 1))
-            return self.model, self.model.root(observations)
-
-        return self._plan(start, legal_mask, simulations, root_policy, considered, exploration)
+        simulations, sampled = self._budget(simulations), self._sampled(samples)
+        model: Model = sampled or self.model
+        options = simulations, root_policy, considered, exploration
+        if sampled:
+            check_fits(len(observations), simulations, sampled.node_bytes)
+        with self._lock:
+            model.reserve(len(observations) * (simulations + 1))
+            root = self.model.root(observations)
+            if not sampled:
+                return self._plan(model, root, legal_mask, *options)
+            rng = exploration.rng if exploration else None
+            root, drawn = sampled.sample_root(root, legal_mask, rng)
+            return sampled.by_level(self._plan(model, root, drawn, *options))
 
     def plan_on_rules(
         self,
@@ -194,39 +206,43 @@ class Engine:
         batch = GameBatch([self.adapt(game) for game in games])
         check_has_rules(games[0])
         rules = RulesModel(self.model.evaluate, games[0], self.info.discount)
-        return self._plan(
-            lambda simulations: (rules, rules.root(*batch.games)),
-            batch.legal_mask(),
-            simulations,
-            root_policy,
-            considered,
-            exploration,
-        )
+        options = self._budget(simulations), root_policy, considered, exploration
+        with self._lock:
+            return self._plan(rules, rules.root(*batch.games), batch.legal_mask(), *options)
 
     def _plan(
         self,
-        start: Callable[[int], tuple[Model, Root]],
+        model: Model,
+        root: Root,
         legal_mask: np.ndarray,
-        simulations: int | None,
+        simulations: int,
         root_policy: RootPolicy | None,
         considered: int,
         exploration: Exploration | None,
     ) -> Plan:
         if considered < 1:
             raise MuZeroError(f"considered must be at least 1, not {considered}")
-        defaults = self.info.search
-        simulations = checked_simulations(
-            defaults.simulations if simulations is None else simulations
+        return self._search.run(
+            model,
+            root,
+            legal_mask,
+            simulations,
+            root_policy=root_policy or self.info.search.root_policy,
+            considered=considered,
+            exploration=exploration,
         )
-        with self._lock:
-            return self._search.run(
-                *start(simulations),
-                legal_mask,
-                simulations,
-                root_policy=root_policy or defaults.root_policy,
-                considered=considered,
-                exploration=exploration,
-            )
+
+    def _budget(self, simulations: int | None) -> int:
+        default = self.info.search.simulations
+        return checked_simulations(default if simulations is None else simulations)
+
+    def _sampled(self, samples: int | None) -> SampledModel | None:
+        spec = self.info.game
+        samples = self.info.search.samples if samples is None else samples
+        least, most = int(bool(spec.controls)), 0 if self.info.chance_codes else MAX_SAMPLES
+        if samples not in range(least, most + 1):
+            raise MuZeroError(f"this model takes {least} to {most} samples, not {samples!r}")
+        return SampledModel(self.model, spec.controls, spec.actions, samples) if samples else None
 
     def value(self, observations: ArrayLike) -> np.ndarray:
         """float32 [rows]: the network's own value of each position, with no search."""

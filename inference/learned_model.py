@@ -24,6 +24,7 @@ class LearnedModel:
 
     def __init__(self, stored: StoredModel, threads: int = 1) -> None:
         self.info, self.win = stored.info, stored.info.game.max_return
+        self.codes, self._actions = stored.info.chance_codes, stored.info.game.actions
         h, g, f = (stored.graphs[name] for name in ("representation", "dynamics", "prediction"))
         self._initial = open_session(then_predict(h, "state", f), threads)
         self._recurrent = open_session(then_predict(g, "next_state", f), threads)
@@ -38,11 +39,12 @@ class LearnedModel:
         """Takes float32 [rows, *observation_shape]."""
         outputs = ["state", "policy_logits", "value"]
         state, logits, value = self._initial.run(outputs, {"observation": observations})
-        return Root(state.reshape(len(state), -1), logits, value)
+        return Root(state.reshape(len(state), -1), logits[:, : self._actions], value)
 
     def evaluate(self, observations: np.ndarray) -> list[np.ndarray]:
         """Logits and values, without the state."""
-        return self._initial.run(["policy_logits", "value"], {"observation": observations})
+        logits, value = self._initial.run(["policy_logits", "value"], {"observation": observations})
+        return [logits[:, : self._actions], value]
 
     def transition(self, rows: int) -> Transition:
         if rows not in self._transitions:
@@ -63,7 +65,8 @@ class LearnedModel:
                         bind(name, "cpu", 0, array.dtype, array[:count].shape, array.ctypes.data)
             session.run_with_iobinding(bindings[count])
 
-        buffers = Transition.allocate(rows, self.state_size, info.game.actions, run)
+        action = info.game.blank_actions(rows)
+        buffers = Transition.allocate(action, self.state_size, self._actions + self.codes, run)
         inputs = {"state": buffers.state.reshape(rows, *info.state_shape), "action": buffers.action}
         outputs = {
             "next_state": buffers.next_state.reshape(rows, *info.state_shape),
@@ -79,12 +82,14 @@ class LearnedModel:
 
     def _check_shapes(self) -> None:
         game = self.info.game
-        tensors = [*self._initial.get_inputs(), *self._recurrent.get_outputs()]
+        tensors = [*self._initial.get_inputs(), *self._recurrent.get_inputs()]
+        tensors += self._recurrent.get_outputs()
         found = {tensor.name: tuple(tensor.shape[1:]) for tensor in tensors}
         stated = {
             "observation": game.observation_shape,
             "next_state": self.info.state_shape,
-            "policy_logits": (game.actions,),
+            "policy_logits": (game.actions + self.codes,),
+            "action": game.blank_actions().shape,
             "discount": () if game.irregular_turns else None,
         }
         for name, shape in stated.items():

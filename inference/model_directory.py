@@ -11,6 +11,7 @@ from ..envs.errors import MuZeroError
 from ..envs.folders import new_folder
 from ..envs.game import GameSpec, Size
 from ..envs.versions import read_versioned
+from .sampled_model import MAX_SAMPLES
 from .search import MAX_SIMULATIONS, Planner, RootPolicy
 
 FORMAT_VERSION = 1
@@ -30,6 +31,7 @@ class SearchDefaults(msgspec.Struct, frozen=True):
     simulations: Annotated[int, msgspec.Meta(ge=0, le=MAX_SIMULATIONS)]
     root_policy: RootPolicy
     planner: Planner = "learned"
+    samples: Annotated[int, msgspec.Meta(ge=0, le=MAX_SAMPLES)] = 0  # At a node. 0 is no sampling.
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +43,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     discount: Annotated[float, msgspec.Meta(ge=0, le=1)]  # Per step, without its sign.
     search: SearchDefaults
     has_dynamics: bool = True  # Otherwise g was never trained, and only the rules planner works.
+    chance_codes: Annotated[int, msgspec.Meta(ge=0)] = 0  # See `Transition`.
     provenance: dict[str, Any] = {}
     crc32: dict[str, int] = {}  # Of each graph's file, by graph name.
 

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from ..envs import Game, GameBatch, MuZeroError
+from ..envs.game import Action
 from .clock import Clock
 from .devices import Device
 from .engine import Engine
@@ -34,7 +35,7 @@ class Player(ABC):
     @abstractmethod
     def choose(
         self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
-    ) -> list[int]:
+    ) -> list[Action]:
         """An action for each game. With the two players' clocks, there is only one game."""
 
     def begin(self, game: Game, clock: Clock | None) -> None:
@@ -48,7 +49,7 @@ class Player(ABC):
 class RandomPlayer(Player):
     def choose(
         self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
-    ) -> list[int]:
+    ) -> list[Action]:
         return [game.random_action(rng) for game in games]
 
 
@@ -58,7 +59,7 @@ class UctPlayer(Player):
 
     def choose(
         self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
-    ) -> list[int]:
+    ) -> list[Action]:
         return [uct_action(game, self.playouts, rng) for game in games]
 
 
@@ -73,7 +74,7 @@ class ModelPlayer(Player):
 
     def choose(
         self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
-    ) -> list[int]:
+    ) -> list[Action]:
         engine, planner = self.engine, self.planner or self.engine.info.search.planner
         simulations = (
             engine.info.search.simulations if self.simulations is None else self.simulations

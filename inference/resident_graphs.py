@@ -17,23 +17,19 @@ def initial_graph(stored: StoredModel, half: bool) -> bytes:
 
 
 def recurrent_graph(stored: StoredModel, half: bool) -> bytes:
-    """g and f. Inputs: `pool`, and int64 [3, rows] `edges`: source, action and destination."""
+    """g and f. Inputs: `pool`, `action`, and int64 [2, rows] `edges`: source and destination."""
     graphs = stored.graphs
     model = _load(then_predict(graphs["dynamics"], "next_state", graphs["prediction"]), half)
-    _constants(model, source_row=0, action_row=1, place_row=2)
+    _constants(model, source_row=0, place_row=1)
     node = helper.make_node
     reading = [
-        *(
-            node("Gather", ["edges", f"{x}_row"], [f"{x}_ids"])
-            for x in ("source", "action", "place")
-        ),
+        *(node("Gather", ["edges", f"{x}_row"], [f"{x}_ids"]) for x in ("source", "place")),
         node("Gather", ["pool", "source_ids"], ["state"]),
-        node("Cast", ["action_ids"], ["action"], to=TensorProto.INT32),
         node("Unsqueeze", ["place_ids", "second_axis"], ["places"]),
     ]
-    edges = helper.make_tensor_value_info("edges", TensorProto.INT64, [3, "batch"])
+    edges = helper.make_tensor_value_info("edges", TensorProto.INT64, [2, "batch"])
     scalars = ["value", "reward", "discount"][: 2 + stored.info.game.irregular_turns]
-    return _pooled(model, stored, reading, [edges], "next_state", scalars)
+    return _pooled(model, stored, reading, [model.graph.input[1], edges], "next_state", scalars)
 
 
 def _pooled(

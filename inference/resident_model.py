@@ -64,6 +64,8 @@ class ResidentModel:
 
     def __init__(self, stored: StoredModel, device: str, half: bool) -> None:
         self.info, self.win = stored.info, stored.info.game.max_return
+        self.codes = stored.info.chance_codes
+        self._logits = stored.info.game.actions + self.codes
         self.node_bytes, self._device = 4 * math.prod(stored.info.state_shape), device
         self._initial = open_session(initial_graph(stored, half), 1, device == "cuda")
         self._recurrent = open_session(recurrent_graph(stored, half), 1, device == "cuda")
@@ -100,21 +102,20 @@ class ResidentModel:
 
     def transition(self, rows: int) -> Transition:
         info, call = self.info, self._recurrent_call(bucket(rows))
-        edges, actions = call.inputs["edges"], info.game.actions
+        edges, action = call.inputs["edges"], call.inputs["action"]
 
         def run(count: int) -> None:
             edges[:] = SCRATCH
-            edges[::2, :count] = 1 + step.places[:count].T
-            edges[1, :count] = step.action[:count]
+            edges[:, :count] = 1 + step.places[:count].T
             heads = self._thread.submit(call).result()[:count]
-            step.logits[:count] = heads[:, :actions]
-            scalars = heads[:, actions:].T
+            step.logits[:count] = heads[:, : self._logits]
+            scalars = heads[:, self._logits :].T
             for column, values in zip(
                 (step.value, step.reward, step.discount), scalars, strict=False
             ):
                 column[:count] = values
 
-        step = Transition.allocate(rows, 1, actions, run)
+        step = Transition.allocate(action[:rows], 1, self._logits, run)
         step.discount[:] = info.discount * info.game.usual_continuation
         return step
 
@@ -125,7 +126,7 @@ class ResidentModel:
         call.inputs["places"][:] = SCRATCH
         call.inputs["places"][:rows, 0] = places
         heads = self._thread.submit(call).result()[:rows]
-        return [heads[:, :-1].copy(), heads[:, -1].copy()]
+        return [heads[:, : self.info.game.actions].copy(), heads[:, -1].copy()]
 
     def _initial_call(self, rows: int) -> _Call:
         if rows not in self._initial_calls:
@@ -134,13 +135,14 @@ class ResidentModel:
                 "observation": np.zeros((rows, *game.observation_shape), np.float32),
                 "places": np.zeros((rows, 1), np.int64),
             }
-            shape = rows, game.actions + 1
+            shape = rows, self._logits + 1
             self._initial_calls[rows] = _Call(self._initial, self._pool, inputs, shape)
         return self._initial_calls[rows]
 
     def _recurrent_call(self, rows: int) -> _Call:
         if rows not in self._recurrent_calls:
-            game, inputs = self.info.game, {"edges": np.zeros((3, rows), np.int64)}
-            shape = rows, game.actions + 2 + game.irregular_turns
+            game = self.info.game
+            inputs = {"edges": np.zeros((2, rows), np.int64), "action": game.blank_actions(rows)}
+            shape = rows, self._logits + 2 + game.irregular_turns
             self._recurrent_calls[rows] = _Call(self._recurrent, self._pool, inputs, shape)
         return self._recurrent_calls[rows]

@@ -1,9 +1,11 @@
 """What the search of one position found, in the game's own notation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..envs import Game
-from .search import Plan
+from ..envs.game import Action
+from .model import Plan
 from .tree import Forest
 
 
@@ -12,7 +14,7 @@ class Line:
     """One move at the root. Values are for the player to move there."""
 
     move: str
-    action: int  # The same move, as an index.
+    action: Action  # The same move, as `Game.step` takes it.
     value: float
     visits: int
     prior: float  # The network's own probability for it.
@@ -33,7 +35,7 @@ class SearchResult:
         return self.lines[0].move
 
     @property
-    def action(self) -> int:
+    def action(self) -> Action:
         return self.lines[0].action
 
     @property
@@ -42,17 +44,25 @@ class SearchResult:
 
 
 def read_result(
-    forest: Forest, game: Game, actions: list[int], lines: int, simulations: int, seconds: float
+    forest: Forest,
+    game: Game,
+    actions: list[int],
+    meaning: Callable[[int, int], Action],
+    lines: int,
+    simulations: int,
+    seconds: float,
 ) -> SearchResult:
-    """`actions` are those that the root was allowed."""
+    """`actions` are those that the root was allowed. `meaning` gives the game's action for one
+    of the tree's, at a place."""
     plan = Plan(*forest.summarise())
     shares = sorted(
         zip(plan.policy[0, actions].tolist(), actions, strict=True), key=lambda s: -s[0]
     )
 
     found = []
-    for path, visits, q, prior, plies in forest.lines(0, lines):
+    for steps, visits, q, prior, plies in forest.lines(0, lines):
+        path = [meaning(*step) for step in steps]
         pv = game.legal_line(path)
         found.append(Line(pv[0], path[0], q, visits, prior, pv, plies >= 0))
-    policy = {game.move_name(action): share for share, action in shares}
+    policy = {game.move_name(meaning(0, action)): share for share, action in shares}
     return SearchResult(found, float(plan.value[0]), policy, simulations, seconds)

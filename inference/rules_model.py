@@ -14,12 +14,17 @@ Evaluate = Callable[[np.ndarray], Sequence[np.ndarray]]  # Observations to logit
 class RulesModel:
     """For games without chance. A game that its move cap ends counts as over."""
 
+    codes = 0
+
     def __init__(self, evaluate: Evaluate, game: Game, discount: float) -> None:
         self._evaluate, self._discount, self._actions = evaluate, discount, game.spec.actions
         self.max_edges = min(self._actions, 600)  # No shogi position has more moves.
         self.win, self.node_bytes = game.spec.max_return, game.copy_bytes
         self.games: dict[int, Game] = {}  # By place. Stale ones go when their place is reused.
         self._transitions: dict[int, Transition] = {}
+
+    def reserve(self, places: int, leaves: int = 0) -> None:
+        """A game is stored when it is reached."""
 
     def root(self, *games: Game) -> Root:
         self.games.update(enumerate(games))
@@ -30,7 +35,7 @@ class RulesModel:
         if rows not in self._transitions:
             model = weakref.proxy(self)  # A cycle would keep a discarded tree's games alive.
             self._transitions[rows] = Transition.allocate(
-                rows, 1, self._actions, lambda count: model._run(rows, count)
+                np.zeros(rows, np.int32), 1, self._actions, lambda count: model._run(rows, count)
             )
         return self._transitions[rows]
 

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from ..envs.errors import MuZeroError, unknown
-from .model import Model, Root
+from .model import Model, Plan, Root
 from .tree import Forest, bytes_per_node
 
-RootPolicy = Literal["puct", "gumbel"]
+RootPolicy = Literal["puct", "gumbel", "regularised"]
 Planner = Literal["learned", "rules"]
 
 MAX_SIMULATIONS = 1_000_000_000
@@ -18,21 +18,14 @@ DIRICHLET_WEIGHT = 0.25
 CONSIDERED = 16
 
 
-class Plan(NamedTuple):
-    """What a batch of searches found. Values are for the player to move."""
-
-    action: np.ndarray  # int64 [rows]
-    policy: np.ndarray  # float32 [rows, actions]: the search policy, 0 where illegal
-    value: np.ndarray  # float32 [rows]
-    visits: np.ndarray  # int32 [rows, actions]
-    q: np.ndarray  # float32 [rows, actions], NaN where unvisited
-
-
 class Exploration(NamedTuple):
-    """Root noise for self-play: Gumbel's own, or Dirichlet noise under PUCT."""
+    """Root noise for self-play: Gumbel's own, or else Dirichlet noise."""
 
     rng: np.random.Generator
     dirichlet_alpha: float = 0.25
+    # At which the action is drawn from the search policy, for all rows or for each. At 0 it is the
+    # best. Gumbel ignores this: its noise has already made the action a sample.
+    temperature: float | np.ndarray = 0.0
 
 
 class Search:
@@ -61,7 +54,7 @@ class Search:
         simulations = checked_simulations(simulations)
         forest = self._forest_for(model, root, simulations)
         logits, noise = np.where(legal_mask, root.logits, -np.inf), None
-        if root_policy == "puct":
+        if root_policy != "gumbel":
             considered = 0
             if exploration:
                 alpha = exploration.dirichlet_alpha
@@ -69,9 +62,13 @@ class Search:
         elif exploration:
             noise = np.zeros_like(logits)
             noise[legal_mask] = exploration.rng.gumbel(size=np.count_nonzero(legal_mask))
-        forest.plant(root.state, logits, root.value, noise, considered, simulations, model.win)
+        rules = considered, simulations, model.win, root_policy == "regularised"
+        forest.plant(root.state, logits, root.value, noise, *rules)
         forest.grow(model.transition(forest.count), simulations)
-        return Plan(*forest.summarise())
+        plan = Plan(*forest.summarise())
+        if exploration and root_policy != "gumbel":
+            _draw_actions(plan, exploration)
+        return plan
 
     @property
     def forest(self) -> Forest:
@@ -81,16 +78,30 @@ class Search:
 
     def _forest_for(self, model: Model, root: Root, simulations: int) -> Forest:
         (rows, state_size), actions = root.state.shape, root.logits.shape[1]
-        width = max(1, min(actions, simulations, model.max_edges))
-        needed = rows * (simulations + 1) * bytes_per_node(state_size, width)
-        if needed > MAX_BATCH_BYTES:
-            raise MuZeroError(
-                f"{rows} x {simulations:,} simulations need {needed / 2**30:.1f} GiB of trees; "
-                f"the limit is {MAX_BATCH_BYTES >> 30} GiB"
-            )
-        if (size := (rows, actions, state_size, simulations + 1, width, width)) != self._size:
+        width = max(1, min(max(actions, model.codes), simulations, model.max_edges))
+        check_fits(rows, simulations, bytes_per_node(state_size, width))
+        size = rows, actions, state_size, simulations + 1, width, width, model.codes
+        if size != self._size:
             self._forest, self._size = Forest(*size), size
         return self.forest
+
+
+def check_fits(rows: int, simulations: int, node_bytes: int) -> None:
+    if (needed := rows * (simulations + 1) * node_bytes) > MAX_BATCH_BYTES:
+        raise MuZeroError(
+            f"{rows} x {simulations:,} simulations need {needed / 2**30:.1f} GiB of trees; "
+            f"the limit is {MAX_BATCH_BYTES >> 30} GiB"
+        )
+
+
+def _draw_actions(plan: Plan, exploration: Exploration) -> None:
+    temperature = np.broadcast_to(exploration.temperature, plan.action.shape)
+    if (drawn := temperature > 0).any():
+        policy = plan.policy[drawn].astype(np.float64)
+        weights = (policy / policy.max(axis=1, keepdims=True)) ** (1 / temperature[drawn, None])
+        cumulative = weights.cumsum(axis=1)
+        targets = (1 - exploration.rng.random((len(weights), 1))) * cumulative[:, -1:]
+        plan.action[drawn] = (cumulative < targets).sum(axis=1)
 
 
 def check_choice(kind: str, name: str, choices: object) -> None:

@@ -1,4 +1,4 @@
-# The tree's records, and the rules that pick an edge: PUCT and Gumbel.
+# The tree's records, and the rules that pick an edge: PUCT, Gumbel, and chance.
 #
 # A node's edges are sorted, best prior first. Unvisited edges differ by prior alone, so the
 # expanded ones are a prefix and every rule reads that prefix and one edge more.
@@ -64,6 +64,17 @@ cdef inline int select_puct(
         score = exploration * edges[i].prior / (1 + edges[i].visits + edges[i].pending)
         if edges[i].visits:
             score += (edges[i].q - low) * scale
+        if score > best_score:
+            best, best_score = i, score
+    return best
+
+
+cdef inline int select_chance(const Node* node, const Edge* edges) noexcept nogil:
+    """Keeps each outcome's visits in proportion to its probability."""
+    cdef float score, best_score = -INFINITY
+    cdef int i, best = 0
+    for i in range(candidates(node)):
+        score = edges[i].prior / (1 + edges[i].visits + edges[i].pending)
         if score > best_score:
             best, best_score = i, score
     return best

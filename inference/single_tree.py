@@ -6,7 +6,7 @@ from time import monotonic
 import numpy as np
 
 from .model import Model, Root
-from .search import CONSIDERED
+from .search import CONSIDERED, RootPolicy
 from .tree import Forest, bytes_per_node
 
 TREE_SHARE = 0.75  # Of the memory. The rest is for the network's buffers.
@@ -22,20 +22,21 @@ CALL_SECONDS = 0.004  # On the clock, a call takes no more leaves once it lasts 
 class SingleTree:
     def __init__(self, model: Model, actions: int, state_size: int, memory_bytes: int) -> None:
         self.model = model
-        width = min(actions, model.max_edges)
+        width = min(max(actions, model.codes), model.max_edges)
         mean_width = min(width, MEAN_EDGES)
         node_bytes = bytes_per_node(state_size, mean_width) + model.node_bytes
         nodes = max(LEAST_NODES, min(int(memory_bytes * TREE_SHARE / node_bytes), 2**30 // width))
-        self.forest = Forest(1, actions, state_size, nodes, width, mean_width)
+        self.forest = Forest(1, actions, state_size, nodes, width, mean_width, model.codes)
         self._simulation_seconds = 0.0
 
-    def plant(self, root: Root, legal_mask: np.ndarray, gumbel_budget: int | None = None) -> None:
-        """With a budget the search is Gumbel's, otherwise PUCT."""
+    def plant(
+        self, root: Root, legal_mask: np.ndarray, root_policy: RootPolicy, budget: int
+    ) -> None:
+        """Only Gumbel reads the `budget` of simulations."""
         logits = np.where(legal_mask, root.logits, -np.inf)
-        considered = 0 if gumbel_budget is None else CONSIDERED
-        self.forest.plant(
-            root.state, logits, root.value, None, considered, gumbel_budget or 0, self.model.win
-        )
+        considered = CONSIDERED if root_policy == "gumbel" else 0
+        rules = considered, budget, self.model.win, root_policy == "regularised"
+        self.forest.plant(root.state, logits, root.value, None, *rules)
 
     @property
     def simulations(self) -> int:

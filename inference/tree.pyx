@@ -9,6 +9,7 @@ from decisions cimport (
     best_edge,
     is_proven,
     loses,
+    regularise,
     try_to_prove,
     write_improved_policy,
     write_visit_shares,
@@ -20,6 +21,7 @@ from selection cimport (
     Sigma,
     halving_visits,
     puct_exploration,
+    select_chance,
     select_halving,
     select_improved,
     select_puct,
@@ -56,9 +58,10 @@ cdef class Forest:
     """`count` independent trees of up to `capacity` nodes each. Reusable: see `plant`.
 
     Below the root a node keeps its `width` best actions. There is room for `mean_width` a node.
+    With `codes`, an action leads to a chance node, whose edges are numbered after the actions.
     """
 
-    cdef readonly int count, actions, state_size, capacity, width
+    cdef readonly int count, actions, codes, state_size, capacity, width
     cdef Tree[::1] trees
     cdef Node[:, ::1] nodes  # [tree, node]. A child's id is above its parent's.
     cdef Edge[:, ::1] edges  # [tree, edge]
@@ -67,16 +70,23 @@ cdef class Forest:
     cdef list storage
     cdef int considered, budget  # Gumbel's m and n, or 0 for PUCT.
     cdef float win
-    cdef bint planted
+    cdef bint regularised, planted
 
     def __cinit__(
-        self, int count, int actions, int state_size, int capacity, int width, int mean_width
+        self,
+        int count,
+        int actions,
+        int state_size,
+        int capacity,
+        int width,
+        int mean_width,
+        int codes=0,
     ):
         cdef Py_ssize_t room = <Py_ssize_t>capacity * mean_width + actions + width
-        if min(count, actions, state_size, capacity, width, mean_width) < 1 or room >= 2**31:
+        if min(count, actions, state_size, capacity, width, mean_width, codes + 1) < 1 or room >= 2**31:
             raise ValueError("a forest's sizes must be positive, and its edges fewer than 2**31")
         self.count, self.actions, self.state_size = count, actions, state_size
-        self.capacity, self.width = capacity, width
+        self.capacity, self.width, self.codes = capacity, width, codes
         self.storage = []
         self.trees = <Tree[:count]><Tree*>self._allocate(count, sizeof(Tree))
         self.nodes = <Node[:count, :capacity]><Node*>self._allocate(count, capacity * sizeof(Node))
@@ -99,11 +109,13 @@ cdef class Forest:
         int considered=0,
         int budget=0,
         float win=INFINITY,
+        bint regularised=False,
     ):
         """Starts every tree again from a root. A logit of -inf masks its action.
 
         With `considered` above 0 the search is Gumbel's, over `budget` simulations, with `gumbel`
         as its noise. If `win` is finite, the only reward is that, or minus that, at the end.
+        `regularised` has PUCT conclude with Grill et al.'s policy in place of its visits.
         """
         _require(state.shape[0] == logits.shape[0] == value.shape[0] == self.count)
         _require(state.shape[1] == self.state_size and logits.shape[1] == self.actions)
@@ -111,17 +123,18 @@ cdef class Forest:
         _require(not noisy or (gumbel.shape[0] == self.count and gumbel.shape[1] == self.actions))
         _require(considered >= 0 and budget >= 0)
         self.considered, self.budget, self.win = considered, budget, win
+        self.regularised = regularised
         cdef int tree
         cdef bint sound = True
+        cdef const float* noise
         with nogil:
             for tree in range(self.count):
                 self.trees[tree] = Tree(1, 0, 1, INFINITY, -INFINITY)
                 self.nodes[tree, 0].place = self.nodes[tree, 0].visits = 0
                 self.nodes[tree, 0].value_sum = 0
                 memcpy(&self.states[0, tree, 0], &state[tree, 0], 4 * self.state_size)
-                sound &= self._expand(
-                    tree, 0, &logits[tree, 0], &gumbel[tree, 0] if noisy else NULL, value[tree]
-                )
+                noise = &gumbel[tree, 0] if noisy else NULL
+                sound &= self._expand(tree, 0, &logits[tree, 0], noise, value[tree], False)
                 sound &= self.nodes[tree, 0].edges > 0
         self._check(sound)
 
@@ -144,14 +157,14 @@ cdef class Forest:
         _require(rows == action.shape[0] == next_state.shape[0] == logits.shape[0])
         _require(rows == reward.shape[0] == discount.shape[0] == value.shape[0] == places.shape[0])
         _require(state.shape[1] == next_state.shape[1] == self.state_size)
-        _require(logits.shape[1] == self.actions and places.shape[1] == 2)
+        _require(logits.shape[1] == self.actions + self.codes and places.shape[1] == 2)
 
         cdef int leaves = rows // self.count
         cdef int32_t[:, ::1] found = np.empty((rows, 2), np.int32)  # Each row's tree and node.
         cdef int32_t[::1] collisions = np.empty(PATIENCE * leaves, np.int32)
         cdef int row, tree, node, wanted, gathered
         cdef Py_ssize_t length = 4 * self.state_size
-        cdef bint sound = True, growing
+        cdef bint sound = True, growing, chance
         cdef Node* leaf
         cdef Node* parent
         run = transition.run
@@ -180,13 +193,15 @@ cdef class Forest:
                     tree, node = found[row, 0], found[row, 1]
                     leaf = &self.nodes[tree, node]
                     memcpy(&self.states[leaf.place, tree, 0], &next_state[row, 0], length)
-                    leaf.reward = reward[row]
+                    chance = self.codes and not self._is_chance(tree, leaf.parent)
+                    leaf.reward = 0 if chance else reward[row]  # That comes with the outcome.
                     # A predicted share of a win is the chance that the game has ended. What a
                     # learned model imagines after that must not count, however deep it goes.
-                    leaf.discount = discount[row] * (1 - fabsf(leaf.reward) / self.win)
+                    leaf.discount = 1 if chance else discount[row]
+                    leaf.discount *= 1 - fabsf(leaf.reward) / self.win
                     sound &= isfinite(leaf.reward + leaf.discount) != 0
                     self._recall(tree, leaf)
-                    sound &= self._expand(tree, node, &logits[row, 0], NULL, value[row])
+                    sound &= self._expand(tree, node, &logits[row, 0], NULL, value[row], chance)
                     self._back_up(tree, node)
             if not (sound and growing) or (deadline < INFINITY and monotonic() >= deadline):
                 break
@@ -232,7 +247,7 @@ cdef class Forest:
         The edge to a pruned node keeps its visits and q, and gets a new node when it is next taken.
         """
         _require(self.planted and 0 <= tree < self.count and 0 <= root < self.trees[tree].size)
-        _require(self.nodes[tree, root].edges > 0)
+        _require(self.nodes[tree, root].edges > 0 and not self._is_chance(tree, root))
         cdef Tree* kept = &self.trees[tree]
         cdef int32_t[::1] new_ids = np.full(kept.size, -1, np.int32)
         cdef int old, i
@@ -295,10 +310,11 @@ cdef class Forest:
         return arrays
 
     def lines(self, int tree, int count):
-        """The best root edges, each as (actions, visits, q, prior, plies).
+        """The best root edges, each as (steps, visits, q, prior, plies).
 
-        The actions follow the best edges as far as they were searched. `plies` is their number if
-        they prove q, and otherwise -1. An unvisited edge takes the root's own value as its q.
+        The steps are each a place and an action. They follow the best edges as far as those were
+        searched, up to any chance node. `plies` is their number if they prove q, and otherwise -1.
+        An unvisited edge takes the root's own value as its q.
         """
         _require(self.planted and 0 <= tree < self.count)
         cdef Node* root = &self.nodes[tree, 0]
@@ -312,14 +328,15 @@ cdef class Forest:
         lines = []
         for _, _, _, slot in sorted(ranked)[:count]:
             edge = &edges[slot]
-            actions = [edge.action]
-            while edge.child and self.nodes[tree, edge.child].expanded:
+            steps = [(root.place * self.count + tree, edge.action)]
+            while edge.child and self.nodes[tree, edge.child].expanded and not self.codes:
+                place = self.nodes[tree, edge.child].place * self.count + tree
                 edge = &self._edges(tree, edge.child)[self._best(tree, edge.child)]
-                actions.append(edge.action)
+                steps.append((place, edge.action))
             edge = &edges[slot]
             q = edge.q if edge.visits else root.model_value
-            plies = len(actions) if is_proven(root, edge) else -1
-            lines.append((actions, edge.visits, q, edge.prior, plies))
+            plies = len(steps) if is_proven(root, edge) else -1
+            lines.append((steps, edge.visits, q, edge.prior, plies))
         return lines
 
     def structure(self, int tree):
@@ -341,6 +358,10 @@ cdef class Forest:
     cdef inline Edge* _edges(self, int tree, int node) noexcept nogil:
         return &self.edges[tree, self.nodes[tree, node].first_edge]
 
+    cdef inline bint _is_chance(self, int tree, int node) noexcept nogil:
+        """Of a node with edges."""
+        return self.codes and self._edges(tree, node).action >= self.actions
+
     cdef inline int _room(self, int tree) noexcept nogil:
         """How many more nodes are sure to fit."""
         cdef int edges = self.edges.shape[1] - self.trees[tree].edges
@@ -354,6 +375,8 @@ cdef class Forest:
         cdef Node* here = &self.nodes[tree, node]
         cdef Edge* edges = self._edges(tree, node)
         cdef int visits = here.visits + here.pending
+        if self._is_chance(tree, node):
+            return select_chance(here, edges)
         if not self.considered:
             return select_puct(
                 here,
@@ -438,14 +461,20 @@ cdef class Forest:
             self._edges(tree, node)[slot].pending -= 1
 
     cdef bint _expand(
-        self, int tree, int node, const float* logits, const float* noise, float value
+        self, int tree, int node, const float* logits, const float* noise, float value, bint chance
     ) noexcept nogil:
         """Gives a node its value and sorted edges. Returns whether the model's output was sound."""
         cdef Node* here = &self.nodes[tree, node]
         here.first_edge = self.trees[tree].edges
         cdef Edge* edges = self._edges(tree, node)
-        cdef int room = self.width if node else self.actions
-        cdef bint sound = set_edges(here, edges, room, logits, noise, self.actions)
+        cdef int i, room = self.width if node else self.actions
+        cdef bint sound
+        if chance:
+            sound = set_edges(here, edges, room, logits + self.actions, NULL, self.codes)
+            for i in range(here.edges):
+                edges[i].action += self.actions
+        else:
+            sound = set_edges(here, edges, room, logits, noise, self.actions)
         here.model_value = value
         here.value_sum += value
         here.visits += 1
@@ -469,7 +498,8 @@ cdef class Forest:
                 edge.q = child.reward + child.discount * (child.value_sum / child.visits)
             else:
                 edge.q = child.reward + child.discount * child.model_value
-                try_to_prove(&self.nodes[tree, 0], parent, edge - child.slot, self.win)
+                if not self._is_chance(tree, node):
+                    try_to_prove(&self.nodes[tree, 0], parent, edge - child.slot, self.win)
             edge.visits += 1
             edge.pending -= 1
             parent.value_sum += gain
@@ -478,14 +508,30 @@ cdef class Forest:
             bounds.low, bounds.high = min(bounds.low, edge.q), max(bounds.high, edge.q)
             # Choosing now is faster than on the way down, where each choice waits for the last.
             if self.considered and node and not parent.pending and parent.plies < 0:
-                parent.favourite = select_improved(parent, edge - child.slot, &self.weights[0])
+                if not self._is_chance(tree, node):
+                    parent.favourite = select_improved(parent, edge - child.slot, &self.weights[0])
             child = parent
 
     cdef int _best(self, int tree, int node) noexcept nogil:
         cdef Sigma sigma = self._root_sigma(tree)
         cdef Sigma* halving = &sigma if self.considered and not node else NULL
         cdef Node* here = &self.nodes[tree, node]
-        return best_edge(&self.nodes[tree, 0], here, self._edges(tree, node), halving, self.win)
+        cdef Edge* edges = self._edges(tree, node)
+        cdef int i, best = best_edge(&self.nodes[tree, 0], here, edges, halving, self.win)
+        if not node and self._regularise(tree):
+            for i in range(here.edges):
+                if self.weights[i] > self.weights[best] and not loses(here, &edges[i], self.win):
+                    best = i
+        return best
+
+    cdef bint _regularise(self, int tree) noexcept nogil:
+        """Says whether the root concludes with that policy, and if so leaves it in `weights`."""
+        cdef Node* root = &self.nodes[tree, 0]
+        if not self.regularised or not root.expanded or root.plies >= 0:
+            return False
+        cdef Tree* bounds = &self.trees[tree]
+        regularise(root, self._edges(tree, 0), bounds.low, bounds.high, &self.weights[0])
+        return True
 
     cdef float _root_policy(self, int tree, float* policy) noexcept nogil:
         """Writes the search policy by action, and returns the search value."""
@@ -495,6 +541,11 @@ cdef class Forest:
         if root.plies >= 0:
             policy[edges[root.favourite].action] = 1
             return root.model_value
+        cdef int i
+        if self._regularise(tree):
+            for i in range(root.edges):
+                policy[edges[i].action] = self.weights[i]
+            return root.value_sum / root.visits
         if root.expanded and not self.considered:
             return write_visit_shares(root, edges, policy)
         return write_improved_policy(root, edges, &sigma, policy)

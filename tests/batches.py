@@ -25,6 +25,7 @@ def random_batch(seed=0, size=8):
         known=np.ones((size, steps + 1), np.float32),
         valued=np.ones((size, steps + 1), np.float32),
         observed=np.ones((size, steps + 1), np.float32),
+        luck=np.zeros((size, steps), np.float32),
         weight=rng.random(size, np.float32),
     )
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from muzero.inference.model import Root, Transition
-from muzero.inference.search import Plan, Search
+from muzero.inference.model import Plan, Root, Transition
+from muzero.inference.search import Search
 from muzero.inference.single_tree import SingleTree
 
 
@@ -19,6 +19,7 @@ class TableModel:
     win: float = np.inf
     max_edges: int = 64
     node_bytes: int = 0
+    codes: int = 0  # The last columns of each table are theirs.
 
     @classmethod
     def random(cls, seed, actions, states=50):
@@ -33,10 +34,17 @@ class TableModel:
 
     @property
     def actions(self):
-        return self.logits.shape[1]
+        return self.logits.shape[1] - self.codes
+
+    def reserve(self, places, leaves=0):
+        pass
 
     def root(self, states):
-        columns = (np.reshape(states, (-1, 1)), self.logits[states], self.value[states])
+        columns = (
+            np.reshape(states, (-1, 1)),
+            self.logits[states, : self.actions],
+            self.value[states],
+        )
         return Root(*(np.ascontiguousarray(column, np.float32) for column in columns))
 
     def transition(self, rows):
@@ -46,7 +54,7 @@ class TableModel:
             step.reward[:], step.discount[:] = self.reward[edge], self.discount[edge]
             step.logits[:], step.value[:] = self.logits[after], self.value[after]
 
-        step = Transition.allocate(rows, 1, self.actions, run)
+        step = Transition.allocate(np.zeros(rows, np.int32), 1, self.logits.shape[1], run)
         return step
 
     def search(self, simulations, root_policy, states=(0,), legal=None, search=None, **options):
@@ -58,8 +66,7 @@ class TableModel:
     def grow_tree(self, simulations, root_policy="puct", state=0, memory=1 << 24):
         """One tree, taking more leaves a call as it grows."""
         tree = SingleTree(self, self.actions, 1, memory)
-        budget = simulations if root_policy == "gumbel" else None
-        tree.plant(self.root([state]), np.ones(self.actions, bool), budget)
+        tree.plant(self.root([state]), np.ones(self.actions, bool), root_policy, simulations)
         while tree.simulations < simulations and not tree.is_proven:
             tree.grow(simulations)
         return tree, Plan(*tree.forest.summarise())

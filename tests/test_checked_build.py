@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TESTS = ["test_search.py", "test_search_mctx.py", "test_games.py", "test_go.py"]
+TESTS += ["test_search_variants.py", "test_2048.py"]
 
 
 def test_a_bounds_checked_build_passes_the_search_and_game_tests(tmp_path):

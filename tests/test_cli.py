@@ -66,7 +66,7 @@ def test_play_shows_a_one_player_episode(muzero, cartpole_run):
         ("train cartpole --set discount=1.5", "bad discount '1.5': expected a number above 0"),
         ("train cartpole --minutes 0", "bad minutes"),
         ("train cartpole --strategy cloud", "--strategy"),
-        ("train Pendulum-v1", "only Discrete"),
+        ("train Pendulum-v1 --set samples=0", "samples must be above 0"),
         ("eval nowhere", "no model at nowhere"),
         ("eval .", "no model at ."),
         ("eval TICTACTOE --episodes 0", "--episodes"),

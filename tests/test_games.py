@@ -7,7 +7,7 @@ from toy_games import Coins
 
 from muzero.envs import Continuation, GameBatch, IllegalMoveError, MuZeroError, make_game
 
-BUILT_IN = ["tictactoe", "connect4", "chess", "shogi", "go5", "go9"]
+BUILT_IN = ["tictactoe", "connect4", "chess", "shogi", "go5", "go9", "2048"]
 GYMNASIUM = ["CartPole-v1", "MountainCar-v0", "FrozenLake-v1", "Blackjack-v1"]
 
 
@@ -62,6 +62,8 @@ def test_conformance(new_game, seed):
 
 def test_symmetries_commute_with_the_rules(new_game):
     game, mirror = new_game(), new_game()
+    if game.chance_outcomes:
+        pytest.skip("the two would have different luck")
     for seed, symmetry in enumerate(game.symmetries() * 2):
         mirror.reset()
         if game.spec.name == "shogi":
@@ -170,7 +172,6 @@ def test_gymnasium_actions_keep_their_own_numbers(monkeypatch):
     [
         ("conect4", "did you mean 'connect4'"),
         ("cartpole-v1", "did you mean 'CartPole-v1'"),
-        ("Pendulum-v1", "only Discrete"),
         ("this:Zen-v0", "only if you name it"),  # Gymnasium would import the module.
     ],
 )

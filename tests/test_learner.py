@@ -2,19 +2,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from batches import CONFIG, GAME, make_learner, random_batch
+from learning import learn
 from toy_games import Coins
 
 from muzero.envs import MuZeroError
-from muzero.inference import Engine
-from muzero.training.config import Config
-from muzero.training.learner import Learner
 from muzero.training.loss import scale_gradient, unrolled_loss
 from muzero.training.networks import Networks, scale_state
-from muzero.training.replay import EmbeddedReplay
-from muzero.training.self_play import SelfPlay
 from muzero.training.support import Support, squash, unsquash
-from muzero.training.targets import Batch, unroll_targets
-from muzero.training.trajectories import Window
+from muzero.training.targets import Batch
 
 
 def test_the_value_transform_is_the_papers_and_inverts():
@@ -75,15 +70,6 @@ def test_a_game_with_extra_turns_is_learned_down_to_its_negamax_values():
     for left in range(1, 8):
         takes = range(1, min(left, 2) + 1)
         exact[left] = max(n + (1 if left - n == 4 else -1) * exact[left - n] for n in takes)
-    settings = {"discount": 1, "value_limit": 8, "squash_values": False, "random_moves": 0.3}
-    config = Config(game="", width=32, bins=17, batch_size=64, unroll_steps=3, **settings)
-    learner, rng = Learner(Coins(), config, tf.distribute.get_strategy()), np.random.default_rng(0)
-    exporter, self_play = learner.exporter(), SelfPlay(Coins, config, rng)
-    replay = EmbeddedReplay(Coins(), 60_000, Window.of(Coins(), config), 0, rng)
-    for update in range(800):
-        if update % 40 == 0:
-            replay.add(self_play.play(Engine(exporter.snapshot()), 20, 0).trajectories)
-        batch = unroll_targets(replay.sample(64).windows, np.ones(64, np.float32), Coins.spec, rng)
-        learner.update(batch, [5e-3], update)
-    plan = Engine(exporter.snapshot()).plan(np.eye(8)[2:], simulations=100, root_policy="puct")
+    engine = learn(Coins, 600, discount=1, value_limit=8, random_moves=0.3, unroll_steps=3)
+    plan = engine.plan(np.eye(8)[2:], simulations=100, root_policy="puct")
     assert plan.q[np.arange(6), plan.action].round().tolist() == [exact[n] for n in range(2, 8)]

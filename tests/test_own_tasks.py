@@ -118,7 +118,6 @@ SHARED = Coins()
         ),
         (broken_maze(lambda r: [{**r[0], "action_mask": [0] * 4}, 0, 0, 0, {}]), "allows nothing"),
         (broken_maze(lambda r: 1 / 0), r"ZeroDivisionError.*test_own_tasks.py, line \d+"),
-        (lambda: gymnasium.make("Pendulum-v1"), "only Discrete"),
         (lambda: 3, "gave a int, not"),
         (lambda: SHARED, "each call of the factory"),
         (broken_coins(spec=GameSpec("", 2, 2, (8,))), "needs irregular_turns"),

@@ -215,7 +215,8 @@ def test_one_proven_win_is_a_proof_and_a_proven_loss_is_avoided():
     for state in [state for state, line in enumerate(lines) if line and len(line) >= 4][::40]:
         tree, plan = model.grow_tree(100_000, state=state)
         assert plan.value[0] == q[state, plan.action[0]] == q[state].max()
-        ((actions, _, _, _, plies),) = tree.forest.lines(0, 1)
+        ((steps, _, _, _, plies),) = tree.forest.lines(0, 1)
+        actions = [action for _, action in steps]
         game = make_game("tictactoe")
         for action in lines[state] + actions:
             game.step(action)

@@ -15,7 +15,8 @@ CASES = json.loads((Path(__file__).parent / "golden/mctx_trees.json").read_text(
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_the_tree_is_mctxs(case):
-    model = TableModel(**{name: np.array(table) for name, table in case["tables"].items()})
+    tables = {name: np.array(table) for name, table in case["tables"].items()}
+    model = TableModel(**tables, codes=case["codes"])
     noise = np.array(case["noise"])
     rng = SimpleNamespace(gumbel=lambda size: noise[legal], gamma=lambda alpha, size: noise)
     legal, search = ~np.isin(np.arange(model.actions), case["illegal"])[None], Search()

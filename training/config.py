@@ -9,6 +9,7 @@ from ..envs import Game, MuZeroError, make_game
 from ..envs.game import MAX_HISTORY, AtariOptions
 from ..inference.devices import Device
 from ..inference.players import BASELINE_PATTERN
+from ..inference.sampled_model import MAX_SAMPLES
 from ..inference.search import Planner, RootPolicy
 
 
@@ -19,7 +20,7 @@ def _doc(description: str, **limits: Any) -> Meta:
 # fmt: off
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     game: Annotated[str, _doc(
-        "connect4, tictactoe, chess, shogi, go5 to go19, an Atari game, a Gymnasium id, "
+        "connect4, tictactoe, 2048, chess, shogi, go5 to go19, an Atari game, a Gymnasium id, "
         "openspiel:NAME or MODULE:FACTORY")]
     history: Annotated[int, _doc(
         "Positions in an observation of chess, shogi, Go or Atari", ge=1, le=MAX_HISTORY)] = 1
@@ -64,6 +65,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     squash_values: Annotated[bool, _doc("Space the bins by the paper's transform")] = True
     value_prefix: Annotated[bool, _doc(
         "g learns the sum of the rewards so far in an unroll, not each one's moment")] = False
+    chance_codes: Annotated[int, _doc(
+        "Outcomes of a move in the model; above 0 is Stochastic MuZero", ge=0, le=64)] = 0
 
     # Self-play
     planner: Annotated[Planner, _doc("What gives the moves in its trees; rules is AlphaZero")] = (
@@ -71,9 +74,11 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     root_policy: Annotated[RootPolicy, _doc("The search in self-play")] = "gumbel"
     simulations: Annotated[int, _doc("Per self-play move", ge=1, le=100_000)] = 8
     considered: Annotated[int, _doc("Root actions that Gumbel samples", ge=1, le=100_000)] = 16
-    dirichlet_alpha: Annotated[float, _doc("PUCT's root noise", gt=0, le=100)] = 0.25
+    samples: Annotated[int, _doc(
+        "Actions drawn at each node; above 0 is Sampled MuZero", ge=0, le=MAX_SAMPLES)] = 0
+    dirichlet_alpha: Annotated[float, _doc("Root noise, but for Gumbel", gt=0, le=100)] = 0.25
     sampled_moves: Annotated[int, _doc(
-        "PUCT samples this many moves of a game, then plays the best; 0 samples all, "
+        "But for Gumbel, this many moves of a game are drawn, then the best played; 0 draws all, "
         "at temperature 1, 0.5 and 0.25 as training goes", ge=0)] = 0
     random_opening: Annotated[int, _doc(
         "Games start after up to this many unrecorded random moves", ge=0, le=1000)] = 0
@@ -105,6 +110,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     target_updates: Annotated[int, _doc("Least updates between target networks", ge=1)] = 100
     off_policy_correction: Annotated[bool, _doc(
         "Under reanalyze, older steps get shorter returns, bootstrapped by a search")] = False
+    search_value_age: Annotated[float, _doc(
+        "Under reanalyze, a step played this share of the run ago or more takes the new search's "
+        "value as its target; 1 for never", ge=0, le=1)] = 1.0
     symmetries: Annotated[bool, _doc("Train on the game's mirror images too")] = True
 
     # Replay
@@ -122,6 +130,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     weight_decay: Annotated[float, _doc("Per unit of learning rate", ge=0, le=1)] = 0.02
     value_weight: Annotated[float, _doc("Of the value loss", ge=0, le=1000)] = 0.5
     consistency_weight: Annotated[float, _doc("Of the consistency loss", ge=0, le=1000)] = 2.0
+    commitment_weight: Annotated[float, _doc(
+        "Of the pull towards few chance codes", ge=0, le=1000)] = 0.0
     territory_weight: Annotated[float, _doc("Of Go's final-territory loss", ge=0, le=1000)] = 4.0
     refresh_updates: Annotated[int, _doc("Least updates between actors' models", ge=1)] = 20
     precision: Annotated[Literal["auto", "float32", "bfloat16", "float16"], _doc(
@@ -192,6 +202,7 @@ ADJUSTABLE = frozenset(
 NETWORK_SETTINGS = (
     *("network", "width", "stem", "stem_planes", "stem_blocks", "representation_blocks"),
     *("dynamics_blocks", "head_width", "bins", "value_limit", "squash_values", "value_prefix"),
+    "chance_codes",
 )
 
 

@@ -74,9 +74,8 @@ def _network_sizes(game: Game, config: Config) -> tuple[int, int, int]:
     weights += config.width * (
         9 * shape[-1] if tower else math.prod(shape) * (config.stem == "none")
     )
-    layers = 2 * config.representation_blocks + config.unroll_steps * (
-        2 * config.dynamics_blocks + 2
-    )
+    calls_of_g = config.unroll_steps * (2 if config.chance_codes else 1)
+    layers = 2 * config.representation_blocks + calls_of_g * (2 * config.dynamics_blocks + 2)
     stem = {"none": 0, "strided": 1 / 32, "residual": config.stem_blocks * 3 / 8}[config.stem]
     return state, weights, int(state * layers + stem * pixels * config.stem_planes)
 

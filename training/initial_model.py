@@ -16,6 +16,7 @@ def model_settings(model: str) -> dict[str, Any]:
         raise MuZeroError(f"{model} does not say how its networks are built, so it cannot be init")
     atari = msgspec.structs.asdict(info.game.atari) if info.game.atari else {}
     seen = {key: atari[key] for key in _SHAPING_ATARI if atari}
+    networks = {"chance_codes": info.chance_codes, **networks}
     return {"game": info.game.name, "history": info.game.history, **seen, **networks}
 
 

@@ -98,10 +98,10 @@ class Learner:
                 weight.assign(trained)
 
         search = SearchDefaults(
-            config.play_simulations, config.play_root_policy, config.play_planner
+            config.play_simulations, config.play_root_policy, config.play_planner, config.samples
         )
-        models, has_dynamics = copy.for_export(), config.unroll_steps > 0
-        return Exporter(models, copy.spec, config.discount, search, refresh, has_dynamics)
+        models, dynamics = copy.for_export(), (config.unroll_steps > 0, config.chance_codes)
+        return Exporter(models, copy.spec, config.discount, search, refresh, *dynamics)
 
     def state(self) -> dict[str, np.ndarray]:
         """Weights and optimiser state."""
@@ -112,8 +112,10 @@ class Learner:
             variable.assign(state[name])
 
     def initialise(self, weights: Mapping[str, np.ndarray]) -> None:
-        """From a model's. The optimiser starts afresh."""
+        """From a model's. The optimiser starts afresh, as does the encoder, which no model has."""
         for name, variable in self._weights.items():
+            if name.startswith("encoder/"):
+                continue
             if name not in weights or weights[name].shape != variable.shape:
                 raise MuZeroError(f"{self._config.init} has no weight {name} of {variable.shape}")
             variable.assign(weights[name])

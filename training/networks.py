@@ -6,6 +6,7 @@ of replicas.
 """
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,6 +17,7 @@ import tensorflow as tf
 from keras import layers
 
 from ..envs import Game
+from ..envs.controls import Controls
 from ..envs.game import ActionPlanes
 from ..export import KerasModels
 from .config import Config
@@ -32,7 +34,10 @@ EVENT_UNITS = 32  # Hidden units of an MLP's reward head.
 STATE_GAIN = 8  # For layers that read a state: scaling to [0, 1] leaves most of it small.
 CELL_SCALE = 0.25  # Keeps a board's many cells from drowning the few pooled features.
 # Layers that look things up or give logits. The others are the hidden ones.
-EDGE_LAYERS = ("action", "cells", "continuation", "policy", "reward", "territory", "value")
+EDGE_LAYERS = (
+    *("action", "cells", "chance", "code", "continuation"),
+    *("policy", "reward", "territory", "value"),
+)
 
 
 def scale_state(state: tf.Tensor, mixed: bool = False) -> tf.Tensor:
@@ -73,12 +78,14 @@ class Networks:
             self._state_shape = tuple(self.representation.output_shape[1:])
             self.dynamics = self._dynamics()
             self.prediction = self._prediction()
+            self.encoder = self._encoder() if config.chance_codes else None
 
     def variables(self) -> dict[str, tf.Variable]:
         """By names that do not depend on the Keras version."""
         return {
             f"{model.name}/{layer.name}/{role}": _tf_variable(weight)
-            for model in (self.representation, self.dynamics, self.prediction)
+            for model in (self.representation, self.dynamics, self.prediction, self.encoder)
+            if model is not None
             for layer in model.layers
             for role, weight in zip(("kernel", "bias"), layer.trainable_weights, strict=False)
         }
@@ -90,11 +97,14 @@ class Networks:
             PrefixState(self._state_shape, config.unroll_steps) if config.value_prefix else None
         )
         state = whole = keras.Input(prefix.shape if prefix else self._state_shape)
-        action = keras.Input((), dtype="int32")
+        action = self._action_input()
         if prefix:
             h = keras.Model(h.inputs[0], _apply(prefix.start, h.outputs[0]))
             state = _apply(prefix.state, whole)
-        after = self.step(state, action, _apply(prefix.memory, whole) if prefix else None)
+        if config.chance_codes:
+            after = self.step(state, *self._action_or_code(action))
+        else:
+            after = self.step(state, action, _apply(prefix.memory, whole) if prefix else None)
         next_state, reward = after["state"], _apply(self.support.decode, after["reward"])
         if prefix:
             next_state = _apply(prefix.advance, whole, next_state, after["memory"], reward)
@@ -106,9 +116,23 @@ class Networks:
         f = keras.Model(whole, [policy, _apply(self.support.decode, value)])
         return KerasModels(h, keras.Model([whole, action], outputs), f, self.variables())
 
-    def step(self, state: Tensor, action: Tensor, memory: Tensor | None) -> dict[str, Tensor]:
-        """g's next `state`, and its `reward`, `continuation` and `memory` as far as it has them."""
-        return self.dynamics([state, action] if memory is None else [state, action, memory])
+    def step(self, state: Tensor, action: Tensor, extra: Tensor | None) -> dict[str, Tensor]:
+        """g's next `state`, and its `reward`, `continuation` and `memory` as far as it has them.
+
+        `extra` is the value prefix's memory, or a chance code. One that is all zeros has g take the
+        action to an afterstate. One that is one-hot has it ignore the action.
+        """
+        return self.dynamics([state, action] if extra is None else [state, action, extra])
+
+    def _action_input(self) -> Tensor:
+        blank = self.spec.blank_actions()
+        return keras.Input(blank.shape, dtype=blank.dtype.name)
+
+    def _action_or_code(self, number: Tensor) -> tuple[Tensor, ...]:
+        actions, codes = self.spec.actions, self._config.chance_codes
+        one_hot = np.eye(actions + codes, codes, -actions, np.float32)
+        action = np.minimum(np.arange(actions + codes, dtype=np.int32), actions - 1)
+        return tuple(_apply(functools.partial(tf.gather, x), number) for x in (action, one_hot))
 
     def _representation(self) -> keras.Model:
         x = observation = keras.Input(self.spec.observation_shape)
@@ -126,7 +150,8 @@ class Networks:
         return keras.Model(observation, state, name="representation")
 
     def _dynamics(self) -> keras.Model:
-        state, action = keras.Input(self._state_shape), keras.Input((), dtype="int32")
+        state, action = keras.Input(self._state_shape), self._action_input()
+        inputs = [state, action]
         # An MLP's action embedding serves as its bias.
         x = [
             self._linear(state, "input", use_bias=self._tower, gain=STATE_GAIN),
@@ -134,18 +159,26 @@ class Networks:
         ]
         if self._travel:
             x.append(self._carry(self._travel, state, action))
+        if self._config.chance_codes:
+            inputs.append(code := keras.Input((self._config.chance_codes,)))
+            x[1:] = [_apply(_unless_coded, part, code) for part in x[1:]]
+            outcome = self._dense(
+                code, "code", math.prod(self._state_shape), use_bias=False, gain=4
+            )
+            x.append(_apply(lambda x: tf.reshape(x, (-1, *self._state_shape)), outcome))
         x = self._blocks(layers.ReLU()(layers.Add()(x)), self._config.dynamics_blocks)
         if self._tower:
             events = self._anywhere(self._pointwise(x, "events", HEAD_PLANES, activation="relu"))
         else:
             events = self._dense(x, "events", EVENT_UNITS, activation="relu")
-        if self._tower and self._game.view_flip:  # Convolutions could never learn to turn a board.
+        # Convolutions could never learn to turn a board. With codes, g runs twice for a move.
+        if self._tower and self._game.view_flip and not self._config.chance_codes:
             turned = (
                 slice(None),
                 *(slice(None, None, -1 if a in self._game.view_flip else 1) for a in (0, 1)),
             )
             x = _apply(lambda x: x[turned], x)
-        inputs, outputs = [state, action], {"state": self._scaled(x)}
+        outputs = {"state": self._scaled(x)}
         if self.spec.irregular_turns:
             outputs["continuation"] = self._dense(
                 events, "continuation", CONTINUATIONS.bins, gain=0
@@ -172,6 +205,11 @@ class Networks:
         return _apply(travel.put, ends, self._dense(moved, "carried", 3 * width, gain=1))
 
     def _embed(self, action: Tensor) -> Tensor:
+        if controls := self.spec.controls:
+            x = _apply(lambda x: _control_features(x, controls), action)
+            x = self._dense(x, "controls", self._config.head_width, activation="relu")
+            x = self._dense(x, "embedding", self._config.width, gain=1)
+            return _apply(lambda x: x[:, None, None], x) if self._tower else x
         if self._tower:
             patterns, marks, _ = self._action_planes()
             planes = _apply(lambda a: tf.gather(patterns, tf.gather(marks, a)), action)
@@ -204,8 +242,22 @@ class Networks:
         policy = layers.Concatenate()(logits) if len(logits) > 1 else logits[0]
         if self._tower and not on_board and game.action_planes().patterns.shape[1:] != (1, 1):
             policy = layers.Add()([policy, self._cell_votes(planes)])
+        if codes := self._config.chance_codes:
+            policy = layers.Concatenate()([policy, self._dense(x, "chance", codes, gain=0)])
         value = self._dense(x, "value", self.support.bins, gain=0)
         return keras.Model(state, [policy, value, *territory], name="prediction")
+
+    def _encoder(self) -> keras.Model:
+        """For training only: the logits of the code that took an afterstate to the real next state,
+        with this reward and continuation."""
+        before, after, news = *(keras.Input(self._state_shape) for _ in "12"), keras.Input((2,))
+        x = layers.Concatenate()([before, after])
+        x = self._linear(x, "change", gain=STATE_GAIN, activation="relu")
+        if self._tower:
+            x = _flatten(self._pointwise(x, "planes", HEAD_PLANES, activation="relu"))
+        told = self._dense(news, "news", EVENT_UNITS, activation="tanh", gain=1)
+        x = self._dense(layers.Concatenate()([x, told]), "code", self._config.chance_codes, gain=1)
+        return keras.Model([before, after, news], x, name="encoder")
 
     def _moves_by_cell(self, state: Tensor) -> Tensor:
         """A convolutional policy: at each cell, a logit for each kind of move."""
@@ -300,6 +352,24 @@ def _apply(function: Callable[..., tf.Tensor], *inputs: Tensor) -> Tensor:
     shape = tf.function(function, autograph=False).get_concrete_function(*specs).output_shapes
     layer = layers.Lambda(lambda xs: function(*xs), output_shape=tuple(shape[1:]), dtype="float32")
     return layer(list(inputs))
+
+
+def _control_features(action: tf.Tensor, controls: Controls) -> tf.Tensor:
+    """Continuous controls from -1 to 1, and others one-hot."""
+    (low, high), levels = controls.bounds, controls.levels
+    scale = 1 / np.where(high > low, high - low, 1)
+    share = (tf.reshape(action, (-1, len(low))) - low.astype(np.float32)) * scale.astype(np.float32)
+    if controls.continuous:
+        return 2 * share - 1
+    owner = np.repeat(np.arange(len(low)), levels)
+    level = (np.arange(len(owner)) - controls.starts[owner]).astype(np.float32)
+    point = tf.gather(share * (levels - 1).astype(np.float32), owner, axis=1)
+    return tf.nn.relu(1 - tf.abs(point - level))
+
+
+def _unless_coded(x: tf.Tensor, code: tf.Tensor) -> tf.Tensor:
+    coded = tf.stop_gradient(tf.reduce_sum(code, 1))
+    return x * tf.reshape(1 - coded, (-1, *[1] * (len(x.shape) - 1)))
 
 
 def _lead(territory: tf.Tensor) -> tf.Tensor:

@@ -9,8 +9,9 @@ from tf_agents.policies.py_policy import PyPolicy
 from tf_agents.trajectories import PolicyStep, TimeStep
 
 from ..envs import MuZeroError
+from ..envs.control_game import controls_of
 from ..envs.observations import Encoder, mask_in
-from ..envs.py_environment import to_space
+from ..envs.py_environment import to_action_space, to_space
 from ..inference import Engine
 
 
@@ -28,11 +29,17 @@ class EnginePolicy(PyPolicy):
         simulations: int | None = None,
     ) -> None:
         super().__init__(time_step_spec, action_spec)
-        game, actions = engine.info.game, to_space(action_spec)
+        game, actions = engine.info.game, to_action_space(action_spec)
         self._encoder = Encoder(to_space(time_step_spec.observation), game.name)
-        if not isinstance(actions, spaces.Discrete) or actions.n != game.actions:
-            raise MuZeroError(f"the model has {game.actions} actions, not {actions}")
-        self._engine, self._simulations, self._first = engine, simulations, actions.start
+        if isinstance(actions, spaces.Discrete):
+            fits, self._first = actions.n == game.actions and not game.controls, int(actions.start)
+        else:
+            fits, self._first = controls_of(actions, game.name) == game.controls, 0
+        if not fits:
+            raise MuZeroError(
+                f"the model has {game.controls or game.actions} actions, not {actions}"
+            )
+        self._engine, self._simulations = engine, simulations
 
     def _action(self, time_step: TimeStep, policy_state: Any, seed: Any = None) -> PolicyStep:
         shape = np.shape(time_step.step_type)
@@ -44,4 +51,4 @@ class EnginePolicy(PyPolicy):
         masks = None if mask_in(rows[0]) is None else [mask_in(row) for row in rows]
         plan = self._engine.plan(observations, masks, self._simulations)
         action = (self._first + plan.action).astype(self.action_spec.dtype)
-        return PolicyStep(action.reshape(shape), policy_state)
+        return PolicyStep(action.reshape((*shape, *action.shape[1:])), policy_state)

@@ -62,8 +62,8 @@ class Reanalyzer:
         live = reached & ~np.isin(windows.kind, (Kind.TERMINAL, Kind.SETTLED))
 
         horizon = np.full((len(live), 1), config.td_steps)
+        age = np.maximum(0, self.progress - windows.played_at[:, :1])
         if config.off_policy_correction:
-            age = np.maximum(0, self.progress - windows.played_at[:, :1])
             horizon = np.maximum(1, np.ceil(horizon * (1 - age / HORIZON_LIFETIME))).astype(int)
         time = np.arange(live.shape[1])
         read = live & (time < horizon + unrolled) & ((time >= horizon) | (windows.trace < 1))
@@ -79,8 +79,11 @@ class Reanalyzer:
         policy, actions = first.policy.copy(), first.policy_action
         chosen = live[:, :unrolled] & (rng.random((len(live), 1)) < config.reanalyze)
         if chosen.any():
-            found = self._search(self._engine, first, chosen, rng).policy
-            slots = actions[chosen].astype(np.intp)
+            plan = self._search(self._engine, first, chosen, rng)
+            if config.search_value_age < 1:
+                stale = chosen & (age >= config.search_value_age)
+                first.value[stale] = plan.value[stale[chosen]]
+            found, slots = plan.policy, actions[chosen].astype(np.intp)
             rows = np.arange(len(slots))[:, None]
             repeats = np.bincount((rows * found.shape[1] + slots).ravel(), minlength=found.size)
             policy[chosen] = found[rows, slots] / repeats.reshape(found.shape)[rows, slots]

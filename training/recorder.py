@@ -97,7 +97,7 @@ class Recorder:
         actions = np.argpartition(ranking, slots - 1, axis=1)[:, :slots]
         self._rows.policy[at] = np.take_along_axis(plan.policy, actions, axis=1)
         legal = np.take_along_axis(legal_mask, actions, axis=1)
-        self._rows.policy_action[at] = np.where(legal, actions, plan.action[:, None])
+        self._rows.policy_action[at] = np.where(legal, actions, plan.policy.argmax(1)[:, None])
 
     def _cut_pieces(self, games: np.ndarray) -> None:
         piece, full, lead = self._config.piece_steps, self._full, self._lead

@@ -20,13 +20,15 @@ class Experience(NamedTuple):
     records: list[str]  # Of the same games, if they are to be saved.
 
 
-def search_options(config: Config, rng: np.random.Generator) -> dict[str, Any]:
+def search_options(
+    config: Config, rng: np.random.Generator, temperature: float | np.ndarray = 0
+) -> dict[str, Any]:
     """For the searches that give training targets."""
     return {
         "simulations": config.simulations,
         "root_policy": config.root_policy,
         "considered": config.considered,
-        "exploration": Exploration(rng, config.dirichlet_alpha),
+        "exploration": Exploration(rng, config.dirichlet_alpha, temperature),
     }
 
 
@@ -46,15 +48,17 @@ class SelfPlay:
         batch, returns, records = self._batch, [], []
         for _ in range(moves):
             observation, legal_mask = batch.observe(), batch.legal_mask()
-            plan = self._search(engine, batch, observation, legal_mask)
-            intended = self._choose(plan, progress)
-            at_random = self._rng.random(len(intended)) < self._config.random_moves
-            action = np.where(at_random, self._draw(legal_mask), intended)
+            plan = self._search(engine, batch, observation, legal_mask, self._temperature(progress))
+            action = plan.action.copy()
+            at_random = self._rng.random(len(action)) < self._config.random_moves
+            for index in np.flatnonzero(at_random).tolist():
+                action[index] = batch.games[index].random_action(self._rng)
+            off_policy = (action != plan.action).reshape(len(action), -1).any(axis=1)
             sign = 1 - 2 * np.array([game.to_play for game in batch.games])
             steps = batch.step(action)
             if not np.isfinite(steps.reward).all():
                 raise MuZeroError(f"{batch.spec.name} gave a NaN or infinite reward")
-            move = Move(observation, legal_mask, plan, action, action != intended, progress)
+            move = Move(observation, legal_mask, plan, action, off_policy, progress)
             self._recorder.record(move, steps)
             self._moves += 1
             self._returns += sign * steps.reward
@@ -73,26 +77,22 @@ class SelfPlay:
         return Experience(self._recorder.collect(), moves * len(batch.games), returns, records)
 
     def _search(
-        self, engine: Engine, batch: GameBatch, observation: np.ndarray, legal_mask: np.ndarray
+        self,
+        engine: Engine,
+        batch: GameBatch,
+        observation: np.ndarray,
+        legal_mask: np.ndarray,
+        temperature: float | np.ndarray = 0,
     ) -> Plan:
-        options = search_options(self._config, self._rng)
+        options = search_options(self._config, self._rng, temperature)
         if self._config.planner == "rules":
             return engine.plan_on_rules(batch.games, **options)
         return engine.plan(observation, legal_mask, **options)
 
-    def _choose(self, plan: Plan, progress: float) -> np.ndarray:
-        if self._config.root_policy == "gumbel":
-            return plan.action  # Its noise has already made this a sample.
-        if sampled_moves := self._config.sampled_moves:
-            return np.where(self._moves < sampled_moves, self._draw(plan.policy), plan.action)
-        temperature = 1.0 if progress < 0.5 else 0.5 if progress < 0.75 else 0.25
-        return self._draw(plan.policy ** (1 / temperature))
-
-    def _draw(self, weights: np.ndarray) -> np.ndarray:
-        """An index for each row, in proportion to its weights."""
-        cumulative = weights.cumsum(axis=1, dtype=np.float64)
-        drawn = (1 - self._rng.random((len(weights), 1))) * cumulative[:, -1:]
-        return (cumulative < drawn).sum(axis=1)
+    def _temperature(self, progress: float) -> float | np.ndarray:
+        if self._config.sampled_moves:
+            return (self._moves < self._config.sampled_moves).astype(float)
+        return 1.0 if progress < 0.5 else 0.5 if progress < 0.75 else 0.25
 
     def _restart(self, games: np.ndarray) -> None:
         openings = self._rng.integers(self._config.random_opening + 1, size=len(games))

@@ -52,7 +52,7 @@ def load_config(source: str | None = None, **overrides: Any) -> Config:
     if named:
         allow_code(config.game)
     game = config.new_game()
-    config = _convert({**defaults_for(game.spec), **settings, "game": game.spec.name})
+    config = _convert({**defaults_for(game), **settings, "game": game.spec.name})
     for key, value in dictated.items():
         if getattr(config, key) != value:
             raise MuZeroError(
@@ -174,8 +174,14 @@ def _check_against_game(config: Config, game: Game) -> None:
     spec = game.spec
     if config.value_prefix and spec.players == 2:
         raise MuZeroError(f"value_prefix is for one-player games, not {spec.name}")
-    if config.off_policy_correction and not config.reanalyze:
-        raise MuZeroError("off_policy_correction needs reanalyze above 0")
+    if (config.off_policy_correction or config.search_value_age < 1) and not config.reanalyze:
+        raise MuZeroError("off_policy_correction and search_value_age need reanalyze above 0")
+    if spec.controls and not config.samples:
+        raise MuZeroError(f"{spec.name}'s actions cannot be listed, so samples must be above 0")
+    if config.chance_codes and (config.samples or config.value_prefix or not config.unroll_steps):
+        raise MuZeroError("chance_codes needs an unroll, and neither samples nor value_prefix")
+    if config.samples and config.planner == "rules":
+        raise MuZeroError("samples is for the learned planner")
     if not spec.atari and config.atari != AtariOptions():
         raise MuZeroError(f"the Atari settings do not apply to {spec.name}")
     if "rules" in (config.planner, config.play_planner):

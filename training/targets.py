@@ -14,7 +14,7 @@ class Batch(NamedTuple):
     """K = unroll_steps. Index k is the position after k actions, or the action leaving it."""
 
     observation: np.ndarray  # [batch, taught_frames, *observation_shape]
-    action: np.ndarray  # int32 [batch, K]
+    action: np.ndarray  # [batch, K, ...], as g takes it
     reward: np.ndarray  # float32 [batch, K]
     continuation: np.ndarray  # float32 [batch, K]
     policy: np.ndarray  # float32 [batch, K + 1, slots]; all 0 where nothing is `observed`
@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     known: np.ndarray  # float32 [batch, K + 1]: 0 past a truncation, where nothing is taught
     valued: np.ndarray  # float32 [batch, K + 1]: 0 where a record does not tell the value
     observed: np.ndarray  # float32 [batch, K + 1]: 1 where play goes on from `observation`
+    luck: np.ndarray  # float32 [batch, K], uniform in [0, 1): for drawing chance codes
     weight: np.ndarray  # float32 [batch], the importance weight
 
 
@@ -65,10 +66,11 @@ def unroll_targets(
     policy = windows.policy.astype(np.float32)
     policy *= (observed / np.maximum(policy.sum(axis=-1), 1e-9))[..., None]
     value = np.where(observed, windows.value, 0)
-    random_action = rng.integers(spec.actions, size=acted.shape, dtype=np.int32)
+    action = spec.random_actions(rng, *acted.shape)
+    action[acted] = windows.action[:, :-1][acted]
     return Batch(
         observation=windows.observation,
-        action=np.where(acted, windows.action[:, :-1], random_action),
+        action=action,
         reward=windows.reward[:, :-1] * acted,
         continuation=(windows.continuation[:, :-1] * acted).astype(np.float32),
         policy=policy,
@@ -78,6 +80,7 @@ def unroll_targets(
         valued=(~np.isnan(value)).astype(np.float32),
         known=(observed | absorbing).astype(np.float32),
         observed=observed.astype(np.float32),
+        luck=rng.random(acted.shape, np.float32),
         weight=weight,
     )
 

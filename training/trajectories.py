@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..envs import Game
+from ..envs import Game, GameSpec
 from .config import Config
 
 POLICY_SLOTS = 128
@@ -40,7 +40,11 @@ class Window(NamedTuple):
 
 def taught_frames(config: Config) -> int:
     """The observations in a sample that the loss looks at."""
-    return 1 + config.unroll_steps * bool(config.consistency_weight)
+    return 1 + config.unroll_steps * bool(config.consistency_weight or config.chance_codes)
+
+
+def policy_slots(spec: GameSpec) -> int:
+    return spec.actions if spec.controls else min(spec.actions, POLICY_SLOTS)
 
 
 class Trajectories(NamedTuple):
@@ -52,7 +56,7 @@ class Trajectories(NamedTuple):
 
     kind: np.ndarray  # uint8 `Kind`
     observation: np.ndarray  # In the game's dtype and shape; of a stack, only the newest frame.
-    action: np.ndarray  # int32
+    action: np.ndarray  # As g takes it.
     reward: np.ndarray  # float32, of `action`
     continuation: np.ndarray  # int8 `Continuation`, of `action`; 0 if it terminated the game
     policy: np.ndarray  # float16 [slots]: the search policy's largest entries
@@ -67,7 +71,7 @@ class Trajectories(NamedTuple):
 
     @classmethod
     def zeros(cls, game: Game, *shape: int) -> "Trajectories":
-        spec, slots = game.spec, min(game.spec.actions, POLICY_SLOTS)
+        spec, slots = game.spec, policy_slots(game.spec)
         cells = math.prod(spec.observation_shape[:2]) * game.has_territory
         frame = spec.observation_shape
         if game.frame_stack:
@@ -75,7 +79,7 @@ class Trajectories(NamedTuple):
         return cls(
             kind=np.zeros(shape, np.uint8),
             observation=np.zeros((*shape, *frame), spec.observation_dtype),
-            action=np.zeros(shape, np.int32),
+            action=spec.blank_actions(*shape),
             reward=np.zeros(shape, np.float32),
             continuation=np.zeros(shape, np.int8),
             policy=np.zeros((*shape, slots), np.float16),

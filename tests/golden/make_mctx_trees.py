@@ -17,7 +17,7 @@ import numpy as np
 STATES = 10
 ALPHA = 0.3
 
-# name: (root policy, actions, illegal root actions, simulations, discounts, considered)
+# name: (root policy, actions, illegal root actions, simulations, discounts, considered[, codes])
 CASES = {
     "puct-one-player": ("puct", 3, [], 40, [0.97], 0),
     "puct-two-players": ("puct", 6, [], 48, [-1.0], 0),
@@ -29,6 +29,8 @@ CASES = {
     "gumbel-top-four": ("gumbel", 9, [], 32, [0.9], 4),
     "gumbel-more-actions-than-simulations": ("gumbel", 24, [3], 12, [-1.0], 3),
     "gumbel-one-legal-move": ("gumbel", 3, [0, 2], 12, [-1.0], 16),
+    "stochastic-more-codes": ("puct", 3, [], 60, [0.97], 0, 5),
+    "stochastic-more-actions": ("puct", 6, [], 60, [-1.0], 0, 2),
 }
 
 
@@ -68,8 +70,8 @@ def tree_wide_normalisation():
     return {"qtransform": qtransform, "loop_fn": loop}
 
 
-def search(seed, policy, actions, illegal, simulations, discounts, considered):
-    tables = random_tables(np.random.default_rng(seed), actions, discounts)
+def search(seed, policy, actions, illegal, simulations, discounts, considered, codes=0):
+    tables = random_tables(np.random.default_rng(seed), actions + codes, discounts)
     t = {name: jnp.asarray(table) for name, table in tables.items()}
 
     def recurrent(params, key, action, state):
@@ -82,9 +84,26 @@ def search(seed, policy, actions, illegal, simulations, discounts, considered):
         )
         return output, after
 
+    def decision(params, key, action, state):
+        after = t["next_state"][state, action]
+        return mctx.DecisionRecurrentFnOutput(
+            chance_logits=t["logits"][after, actions:], afterstate_value=t["value"][after]
+        ), after
+
+    def chance(params, key, code, afterstate):
+        output, after = recurrent(params, key, actions + code, afterstate)
+        return mctx.ChanceRecurrentFnOutput(
+            action_logits=output.prior_logits[:, :actions],
+            value=output.value,
+            reward=output.reward,
+            discount=output.discount,
+        ), after
+
     key = jax.random.PRNGKey(seed)
     root = mctx.RootFnOutput(
-        prior_logits=t["logits"][:1], value=t["value"][:1], embedding=jnp.zeros(1, jnp.int32)
+        prior_logits=t["logits"][:1, :actions],
+        value=t["value"][:1],
+        embedding=jnp.zeros(1, jnp.int32),
     )
     if policy == "gumbel":
         run = functools.partial(mctx.gumbel_muzero_policy, max_num_considered_actions=considered)
@@ -92,7 +111,7 @@ def search(seed, policy, actions, illegal, simulations, discounts, considered):
     else:
         # mctx spreads its noise over illegal actions too, so masked searches go without.
         run = functools.partial(
-            mctx.muzero_policy,
+            mctx.stochastic_muzero_policy if codes else mctx.muzero_policy,
             dirichlet_alpha=ALPHA,
             dirichlet_fraction=0.0 if illegal else 0.25,
             **tree_wide_normalisation(),
@@ -100,13 +119,15 @@ def search(seed, policy, actions, illegal, simulations, discounts, considered):
         alphas = jnp.full(actions, ALPHA)
         noise = None if illegal else jax.random.dirichlet(jax.random.split(key, 3)[1], alphas, (1,))
     invalid = jnp.asarray(np.isin(np.arange(actions), illegal)[None], jnp.float32)
-    output = run(None, key, root, recurrent, simulations, invalid_actions=invalid)
+    model = (decision, chance) if codes else (recurrent,)
+    output = run(None, key, root, *model, simulations, invalid_actions=None if codes else invalid)
     tree = output.search_tree
     columns = (tree.parents, tree.action_from_parent, tree.node_visits, tree.node_values)
     return {
         "root_policy": policy,
         "simulations": simulations,
         "considered": considered,
+        "codes": codes,
         "illegal": illegal,
         "noise": None if noise is None else noise.tolist(),
         "tables": {name: table.tolist() for name, table in tables.items()},
