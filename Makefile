@@ -20,16 +20,17 @@ quickstart: install
 
 install: $(VENV)/installed
 
+# Python compiles what it imports, which is a small part of TensorFlow.
 $(VENV)/installed: $(BUILD_INPUTS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/pip install --no-compile --editable '.[dev]'
 	touch $@
 
 install-reverb: $(REVERB_VENV)/installed
 
 $(REVERB_VENV)/pinned: requirements.txt
 	test -x $(REVERB_BIN)/pip || $(PYTHON) -m venv $(REVERB_VENV)
-	grep '^[^ ]*==' requirements.txt | $(REVERB_BIN)/pip install --requirement /dev/stdin pytest
+	grep '^[^ ]*==' requirements.txt | $(REVERB_BIN)/pip install --no-compile --requirement /dev/stdin pytest
 	touch $@
 
 # After the other environment, since both build the Cython modules in place.

@@ -58,7 +58,7 @@ def command(
     """Measure MODEL's mean return. In a two-player game a win is 1 and a loss -1."""
     engine = Engine.load(model, device=device)
     if data:
-        _measure_accuracy(engine, model, data, as_json)
+        _measure_accuracy(engine, data, as_json)
         return
     spec, rng = engine.info.game, np.random.default_rng(seed)
     simulations = engine.info.search.simulations if simulations is None else simulations
@@ -96,11 +96,16 @@ def command(
         click.echo(f"{simulations} simulations a move, {detail}")
 
 
-def _measure_accuracy(engine: Engine, model: str, data: str, as_json: bool) -> None:
+def _measure_accuracy(engine: Engine, data: str, as_json: bool) -> None:
     from ..training.held_out import held_out_of
+    from ..training.initial_model import game_settings
     from ..training.settings import load_config
 
-    if not (held_out := held_out_of(load_config(data=data, init=model))):
+    spec = engine.info.game
+    settings = {key: value for key, value in game_settings(spec).items() if key != "game"}
+    if (config := load_config(data=data, **settings)).game != spec.name:
+        raise MuZeroError(f"the model plays {spec.name}, but {data} is of {config.game}")
+    if not (held_out := held_out_of(config)):
         raise MuZeroError(f"{data} has too few games to hold any out")
     figures = held_out.measure(engine)
     if as_json:

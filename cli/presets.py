@@ -5,7 +5,7 @@ import json
 import click
 
 from ..training.config import Config
-from ..training.settings import PRESETS, allowed_values, load_config, meaning, read_settings
+from ..training.settings import PRESETS, allowed_values, load_config, meaning, preset_settings
 
 
 @click.command("presets")
@@ -16,7 +16,7 @@ def command(name: str | None) -> None:
         for preset, path in PRESETS.items():
             text = path.read_text("utf-8")  # Not loaded: its game's extra may not be installed.
             summary = text.splitlines()[0].removeprefix("# ")
-            click.echo(f"{preset:<22}{read_settings(path)['minutes']:>4g} min  {summary}")
+            click.echo(f"{preset:<22}{preset_settings(preset)['minutes']:>4g} min  {summary}")
         return
     config = load_config(name)
     for key in Config.__struct_fields__:

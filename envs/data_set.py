@@ -14,7 +14,7 @@ import numpy as np
 
 from .board_game import BoardGame, Note
 from .errors import MuZeroError
-from .versions import read_versioned
+from .versions import indented_json, read_versioned
 
 FORMAT_VERSION = 1
 INFO_FILE, GAMES_FILE, INDEX_FILE = "dataset.json", "games.bin", "index.bin"
@@ -89,7 +89,7 @@ class DataSetWriter:
         info.games_without_result += record.result is None
 
     def finish(self) -> None:
-        (self._folder / INFO_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(self.info)))
+        (self._folder / INFO_FILE).write_bytes(indented_json(self.info))
 
 
 class DataSet:

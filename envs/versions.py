@@ -19,6 +19,10 @@ def check_version(found: int, known: int, source: Path) -> None:
         raise MuZeroError(f"{source} has format version {found}; this muzero reads version {known}")
 
 
+def indented_json(contents: msgspec.Struct) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(contents))
+
+
 def read_versioned(source: Path, kind: type[T], version: int) -> T:
     """Parses a JSON file that carries a format version."""
     try:

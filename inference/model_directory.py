@@ -10,7 +10,7 @@ import msgspec
 from ..envs.errors import MuZeroError
 from ..envs.folders import new_folder
 from ..envs.game import GameSpec, Size
-from ..envs.versions import read_versioned
+from ..envs.versions import indented_json, read_versioned
 from .sampled_model import MAX_SAMPLES
 from .search import MAX_SIMULATIONS, Planner, RootPolicy
 
@@ -104,4 +104,4 @@ def write_model(directory: Path, stored: StoredModel) -> None:
     with new_folder(directory, "a model") as folder:
         for name, data in stored.graphs.items():
             (folder / f"{name}.onnx").write_bytes(data)
-        (folder / INFO_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(stored.info)))
+        (folder / INFO_FILE).write_bytes(indented_json(stored.info))

@@ -30,10 +30,10 @@ def random_batch(seed=0, size=8):
     )
 
 
-def make_learner(strategy=None, **settings):
+def make_learner(strategy=None, xla=None, **settings):
     import tensorflow as tf
 
     from muzero.training.learner import Learner
 
     config = msgspec.structs.replace(CONFIG, **settings)
-    return Learner(GAME, config, strategy or tf.distribute.get_strategy())
+    return Learner(GAME, config, strategy or tf.distribute.get_strategy(), xla)

@@ -90,7 +90,7 @@ def tictactoe_run(tmp_path_factory):
 def cartpole_run(tmp_path_factory):
     """Barely trained, with PUCT and priorities."""
     settings = ["updates=30", "root_policy=puct", "priority_exponent=1", "warmup_steps=300"]
-    settings += ["piece_steps=8", "td_steps=5"]
+    settings += ["piece_steps=8", "td_steps=5", "optimizer=adam", "unroll_steps=1"]
     return train(tmp_path_factory, "CartPole-v1", "--set", *settings, "play_simulations=4")
 
 

@@ -53,7 +53,7 @@ def test_the_first_loss_is_what_uniform_heads_must_give():
 
 
 def test_a_restored_learner_makes_the_same_next_update():
-    learner, restored = make_learner(optimizer="muon"), make_learner(optimizer="muon", seed=5)
+    learner, restored = (make_learner(xla=False, seed=seed) for seed in (0, 5))
     losses = [learner.update(random_batch(), [0.02], update)[0] for update in range(30)]
     assert sum(losses[-1].values()) < 0.8 * sum(losses[0].values())
     restored.restore(learner.state())

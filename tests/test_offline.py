@@ -136,6 +136,7 @@ def test_imitation_of_records_foresees_held_out_games(muzero, data_set, tmp_path
 
 def test_init_takes_the_models_networks_and_weights(tictactoe_run, tmp_path):
     settings = {"updates": 8, "learning_rate": 1e-9, "warmup_steps": 100, "reanalyze": 0.5}
+    settings |= {"optimizer": "sgd", "unroll_steps": 1}
     config = load_config(init=str(tictactoe_run), data=str(tictactoe_run), **settings)
     train(config, tmp_path)
     before, after = model_weights(str(tictactoe_run)), model_weights(str(tmp_path))

@@ -220,7 +220,9 @@ def test_the_game_example_is_learned(tmp_path):
 
 
 def test_the_openspiel_example_trains_and_plays(tmp_path):
-    model = train(tmp_path, EXAMPLES / "breakthrough.toml", "updates=16", "eval_games=2")
+    model = train(
+        tmp_path, EXAMPLES / "breakthrough.toml", "updates=16", "eval_games=2", "optimizer=sgd"
+    )
     assert "wins." in run(tmp_path, "play", model, "--opponent", "uct:5").stdout
 
 

@@ -92,6 +92,13 @@ def test_older_steps_get_shorter_returns_bootstrapped_by_a_search(age, horizon):
     assert renewed.value.tolist() == [[10_000 * horizon + 1050 + horizon + k for k in (0, 1)]]
 
 
+@pytest.mark.parametrize(("age", "values"), [(0.19, [1002, 1003]), (0.21, [1050, 1051])])
+def test_old_steps_take_the_new_searchs_value(age, values):
+    settings = {"td_steps": 2, "unroll_steps": 1}
+    rows = record_script([Step(0, SAME)] * 8 + [Step(0, SAME, terminated=True)], **settings)
+    assert renew(rows, [0], age, search_value_age=0.2, **settings).value.tolist() == [values]
+
+
 def test_the_set_share_of_policies_is_searched_again_among_the_legal_moves():
     rows = record(lambda: make_game("tictactoe"), 7)  # Each move takes the first free cell.
     renewed = renew(rows, [2] * 1000, actions=9, reanalyze=0.8, td_steps=1, unroll_steps=1)
@@ -120,7 +127,7 @@ def test_the_exported_value_prefix_gives_each_steps_reward_past_the_unroll():
     )
     game, rng = Scripted([]), np.random.default_rng(0)
     learner, batch = (
-        Learner(game, config, tf.distribute.get_strategy()),
+        Learner(game, config, tf.distribute.get_strategy(), xla=False),
         blank_batch(game, config, 64),
     )
     for update in range(400):

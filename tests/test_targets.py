@@ -176,13 +176,13 @@ def test_augmented_samples_are_still_real_games():
 
 
 def test_puct_samples_the_opening_and_then_plays_the_best():
-    def plan(observations, legal_mask, simulations, **options):
-        best = first_legal(observations, legal_mask, simulations)
-        return best._replace(policy=np.tile([0.5, 0.5, 0], (len(legal_mask), 1)))
+    def plan(observations, legal_mask, simulations, exploration, **options):
+        temperatures.extend(exploration.temperature)
+        return first_legal(observations, legal_mask, simulations)
 
-    steps = [Step(0, SAME)] * 3 + [Step(0, SAME, terminated=True)]
-    rows = record_script(steps, 30, plan=plan, root_policy="puct", sampled_moves=2)
-    assert [set(move) for move in rows.action.reshape(30, 5).T[:4]] == [{0, 1}, {0, 1}, {0}, {0}]
+    steps, temperatures = [Step(0, SAME)] * 3 + [Step(0, SAME, terminated=True)], []
+    record_script(steps, 2, plan=plan, root_policy="puct", sampled_moves=2)
+    assert temperatures == [1, 1, 0, 0] * 2
 
 
 def test_a_nan_reward_is_refused():

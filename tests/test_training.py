@@ -74,6 +74,7 @@ piped.serve()
         actors=1,
         replay_ratio=2,
         batch_size=256,
+        optimizer="sgd",
         **small,
     )
     counters = train(config, tmp_path)
@@ -82,7 +83,9 @@ piped.serve()
 
 
 def test_a_budget_of_steps_is_never_passed(tmp_path):
-    config = load_config("cartpole", steps=3000, width=8, optimizer="sgd", eval_games=0)
+    config = load_config(
+        "cartpole", steps=3000, width=8, optimizer="sgd", unroll_steps=1, eval_games=0
+    )
     assert 3000 - 256 < train(config, tmp_path).steps <= 3000
 
 
@@ -107,6 +110,7 @@ def test_export_writes_the_runs_current_model(muzero, cartpole_run, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the actors in /proc")
 def test_ctrl_c_saves_and_leaves_no_process_and_the_run_resumes(muzero, tmp_path):
     arguments = ["cartpole", "--out", tmp_path, "--minutes", "5", "--set", "actors=2", "width=8"]
+    arguments += ["optimizer=sgd", "unroll_steps=1"]  # Which compile soonest.
     script = Path(__file__).parents[1] / "training/run.py"
     process = subprocess.Popen([sys.executable, script, *arguments], start_new_session=True)
     try:

@@ -42,8 +42,9 @@ class Actor:
         self._seconds: dict[str, float] = {}
 
     def load(self, read: Callable[[], StoredModel]) -> None:
-        with self._timed("refresh"):
-            self._engine = Engine(read(), device=self._device)
+        if isinstance(self._source, SelfPlay):  # A rehearsal needs no model.
+            with self._timed("refresh"):
+                self._engine = Engine(read(), device=self._device)
 
     def play(self, progress: float) -> tuple[Report, Trajectories]:
         with self._timed("self_play"):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Game
+from ..envs.game import Action
 from ..inference import Engine
 from ..inference.arena import play_match
 from ..inference.clock import Clock
@@ -72,7 +73,7 @@ class _Contestant(Player):
 
     def choose(
         self, games: Sequence[Game], rng: np.random.Generator, clocks: Sequence[Clock] = ()
-    ) -> list[int]:
+    ) -> list[Action]:
         if self._abandoned.is_set():
             raise CancelledError
         return self._player.choose(games, rng)

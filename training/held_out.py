@@ -27,11 +27,9 @@ class HeldOut:
                 observation, lead = stack.stack(observation[None], rows.action[None])[0], stack.lead
             taught = np.flatnonzero((rows.kind == Kind.STEP) & rows.policy.any(axis=1))
             best = rows.policy_action[taught, rows.policy[taught].argmax(axis=1)]
-            for part in np.array_split(np.arange(len(taught)), len(taught) // ROWS_AT_ONCE + 1):
-                at = taught[part]
-                self._parts += [(observation[at - lead], best[part], rows.value[at])] * bool(
-                    len(at)
-                )
+            for first in range(0, len(taught), ROWS_AT_ONCE):
+                at, moves = (x[first : first + ROWS_AT_ONCE] for x in (taught, best))
+                self._parts.append((observation[at - lead], moves, rows.value[at]))
             self.positions += len(taught)
             if self.positions >= min(MAX_POSITIONS, MAX_BYTES // observation[0].nbytes):
                 break

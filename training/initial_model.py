@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from ..envs import MuZeroError
+from ..envs import GameSpec, MuZeroError
 from ..inference.model_directory import read_model
 
 
@@ -14,10 +13,13 @@ def model_settings(model: str) -> dict[str, Any]:
     info = read_model(model).info
     if not isinstance(networks := info.provenance.get("networks"), dict):
         raise MuZeroError(f"{model} does not say how its networks are built, so it cannot be init")
-    atari = msgspec.structs.asdict(info.game.atari) if info.game.atari else {}
-    seen = {key: atari[key] for key in _SHAPING_ATARI if atari}
-    networks = {"chance_codes": info.chance_codes, **networks}
-    return {"game": info.game.name, "history": info.game.history, **seen, **networks}
+    return {**game_settings(info.game), "chance_codes": info.chance_codes, **networks}
+
+
+def game_settings(spec: GameSpec) -> dict[str, Any]:
+    """Those that shape what a model sees and does."""
+    seen = {key: getattr(spec.atari, key) for key in _SHAPING_ATARI if spec.atari}
+    return {"game": spec.name, "history": spec.history, **seen}
 
 
 def model_weights(model: str) -> dict[str, np.ndarray]:

@@ -5,10 +5,8 @@ rescaled at every step. So a network computes the same in training and in play, 
 of replicas.
 """
 
-import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -21,12 +19,11 @@ from ..envs.controls import Controls
 from ..envs.game import ActionPlanes
 from ..export import KerasModels
 from .config import Config
+from .keras_common import Table, Tensor, apply, computing_in, flatten, tf_variable
 from .stems import residual_stem, strided_stem
 from .support import CONTINUATIONS, Support
 from .travel import Travel
 from .value_prefix import MEMORY_UNITS, PrefixState
-
-Tensor = Any  # A symbolic Keras tensor, whose class differs between Keras versions.
 
 HEAD_PLANES = 16  # A tower's heads narrow the state to this many planes first.
 PAIR_PLANES = 16  # In which a move's two ends are matched.
@@ -73,7 +70,7 @@ class Networks:
         planes = game.action_planes() if self._tower else None
         self._travel = Travel(planes) if planes and planes.ends else None
         self._seeds = np.random.default_rng(config.seed)
-        with _computing_in(precision):
+        with computing_in(precision):
             self.representation = self._representation()
             self._state_shape = tuple(self.representation.output_shape[1:])
             self.dynamics = self._dynamics()
@@ -83,7 +80,7 @@ class Networks:
     def variables(self) -> dict[str, tf.Variable]:
         """By names that do not depend on the Keras version."""
         return {
-            f"{model.name}/{layer.name}/{role}": _tf_variable(weight)
+            f"{model.name}/{layer.name}/{role}": tf_variable(weight)
             for model in (self.representation, self.dynamics, self.prediction, self.encoder)
             if model is not None
             for layer in model.layers
@@ -99,21 +96,21 @@ class Networks:
         state = whole = keras.Input(prefix.shape if prefix else self._state_shape)
         action = self._action_input()
         if prefix:
-            h = keras.Model(h.inputs[0], _apply(prefix.start, h.outputs[0]))
-            state = _apply(prefix.state, whole)
+            h = keras.Model(h.inputs[0], apply(prefix.start, h.outputs[0]))
+            state = apply(prefix.state, whole)
         if config.chance_codes:
             after = self.step(state, *self._action_or_code(action))
         else:
-            after = self.step(state, action, _apply(prefix.memory, whole) if prefix else None)
-        next_state, reward = after["state"], _apply(self.support.decode, after["reward"])
+            after = self.step(state, action, apply(prefix.memory, whole) if prefix else None)
+        next_state, reward = after["state"], apply(self.support.decode, after["reward"])
         if prefix:
-            next_state = _apply(prefix.advance, whole, next_state, after["memory"], reward)
-            reward = _apply(prefix.reward, whole, reward)
+            next_state = apply(prefix.advance, whole, next_state, after["memory"], reward)
+            reward = apply(prefix.reward, whole, reward)
         outputs = [next_state, reward]
         if (logits := after.get("continuation")) is not None:
-            outputs.append(_apply(lambda x: config.discount * CONTINUATIONS.decode(x), logits))
+            outputs.append(apply(lambda x: config.discount * CONTINUATIONS.decode(x), logits))
         policy, value, *_ = self.prediction(state)
-        f = keras.Model(whole, [policy, _apply(self.support.decode, value)])
+        f = keras.Model(whole, [policy, apply(self.support.decode, value)])
         return KerasModels(h, keras.Model([whole, action], outputs), f, self.variables())
 
     def step(self, state: Tensor, action: Tensor, extra: Tensor | None) -> dict[str, Tensor]:
@@ -132,7 +129,7 @@ class Networks:
         actions, codes = self.spec.actions, self._config.chance_codes
         one_hot = np.eye(actions + codes, codes, -actions, np.float32)
         action = np.minimum(np.arange(actions + codes, dtype=np.int32), actions - 1)
-        return tuple(_apply(functools.partial(tf.gather, x), number) for x in (action, one_hot))
+        return tuple(apply(functools.partial(tf.gather, x), number) for x in (action, one_hot))
 
     def _representation(self) -> keras.Model:
         x = observation = keras.Input(self.spec.observation_shape)
@@ -140,12 +137,12 @@ class Networks:
         if config.stem == "strided":
             x = strided_stem(x, self._game, config.stem_planes, self._options)
         elif self.spec.observation_scale != 1:
-            x = _apply(lambda x: x * np.array(self.spec.observation_scale, np.float32), x)
+            x = apply(lambda x: x * np.array(self.spec.observation_scale, np.float32), x)
         if config.stem == "residual":
             x = residual_stem(
                 x, config.stem_planes, config.stem_blocks, self._options, self._blocks
             )
-        x = self._linear(x if self._tower else _flatten(x), "input", activation="relu")
+        x = self._linear(x if self._tower else flatten(x), "input", activation="relu")
         state = self._scaled(self._blocks(x, config.representation_blocks))
         return keras.Model(observation, state, name="representation")
 
@@ -161,11 +158,11 @@ class Networks:
             x.append(self._carry(self._travel, state, action))
         if self._config.chance_codes:
             inputs.append(code := keras.Input((self._config.chance_codes,)))
-            x[1:] = [_apply(_unless_coded, part, code) for part in x[1:]]
+            x[1:] = [apply(_unless_coded, part, code) for part in x[1:]]
             outcome = self._dense(
                 code, "code", math.prod(self._state_shape), use_bias=False, gain=4
             )
-            x.append(_apply(lambda x: tf.reshape(x, (-1, *self._state_shape)), outcome))
+            x.append(apply(lambda x: tf.reshape(x, (-1, *self._state_shape)), outcome))
         x = self._blocks(layers.ReLU()(layers.Add()(x)), self._config.dynamics_blocks)
         if self._tower:
             events = self._anywhere(self._pointwise(x, "events", HEAD_PLANES, activation="relu"))
@@ -177,7 +174,7 @@ class Networks:
                 slice(None),
                 *(slice(None, None, -1 if a in self._game.view_flip else 1) for a in (0, 1)),
             )
-            x = _apply(lambda x: x[turned], x)
+            x = apply(lambda x: x[turned], x)
         outputs = {"state": self._scaled(x)}
         if self.spec.irregular_turns:
             outputs["continuation"] = self._dense(
@@ -195,28 +192,28 @@ class Networks:
         both = layers.Concatenate()([events, memory])
         gate = self._dense(both, "keep", MEMORY_UNITS, gain=1)
         news = self._dense(both, "news", MEMORY_UNITS, gain=1)
-        return _apply(lambda m, g, n: m * tf.sigmoid(g + 2) + tf.tanh(n), memory, gate, news)
+        return apply(lambda m, g, n: m * tf.sigmoid(g + 2) + tf.tanh(n), memory, gate, news)
 
     def _carry(self, travel: Travel, state: Tensor, action: Tensor) -> Tensor:
         """What stood at a move's two ends, told to those and to every cell."""
-        width, ends = self._config.width, _apply(travel.ends, action)
-        picked = _apply(travel.pick, ends, state)
+        width, ends = self._config.width, apply(travel.ends, action)
+        picked = apply(travel.pick, ends, state)
         moved = self._dense(picked, "moved", 2 * width, gain=STATE_GAIN, activation="relu")
-        return _apply(travel.put, ends, self._dense(moved, "carried", 3 * width, gain=1))
+        return apply(travel.put, ends, self._dense(moved, "carried", 3 * width, gain=1))
 
     def _embed(self, action: Tensor) -> Tensor:
         if controls := self.spec.controls:
-            x = _apply(lambda x: _control_features(x, controls), action)
+            x = apply(lambda x: _control_features(x, controls), action)
             x = self._dense(x, "controls", self._config.head_width, activation="relu")
             x = self._dense(x, "embedding", self._config.width, gain=1)
-            return _apply(lambda x: x[:, None, None], x) if self._tower else x
+            return apply(lambda x: x[:, None, None], x) if self._tower else x
         if self._tower:
             patterns, marks, _ = self._action_planes()
-            planes = _apply(lambda a: tf.gather(patterns, tf.gather(marks, a)), action)
-            planes = _apply(lambda x: tf.transpose(x, (0, 2, 3, 1)), planes)
+            planes = apply(lambda a: tf.gather(patterns, tf.gather(marks, a)), action)
+            planes = apply(lambda x: tf.transpose(x, (0, 2, 3, 1)), planes)
             return self._linear(planes, "action", use_bias=False)
         initializer = keras.initializers.RandomNormal(stddev=0.5, seed=self._seed())
-        return _Table((self.spec.actions, self._config.width), initializer, name="action")(action)
+        return Table((self.spec.actions, self._config.width), initializer, name="action")(action)
 
     def _prediction(self) -> keras.Model:
         """Gives policy and value logits, and in Go each cell's logit for being the mover's."""
@@ -224,15 +221,15 @@ class Networks:
         x, gain, on_board, territory = state, STATE_GAIN, 0, []
         if self._tower:
             planes = self._pointwise(state, "planes", HEAD_PLANES, gain=gain, activation="relu")
-            parts = [_apply(lambda x: x * CELL_SCALE, _flatten(planes)), self._anywhere(planes)]
+            parts = [apply(lambda x: x * CELL_SCALE, flatten(planes)), self._anywhere(planes)]
             if self._travel:  # A piece that travels is worth having anywhere.
                 counted = self._pointwise(
                     state, "material", 2 * HEAD_PLANES, gain=gain, activation="relu"
                 )
-                parts.append(_apply(_totals, counted))
+                parts.append(apply(_totals, counted))
             if game.has_territory:
-                territory = [_flatten(self._pointwise(planes, "territory", 1, gain=0))]
-                parts.append(_apply(_lead, territory[0]))
+                territory = [flatten(self._pointwise(planes, "territory", 1, gain=0))]
+                parts.append(apply(_lead, territory[0]))
             x, gain = layers.Concatenate()(parts), 2
             on_board = math.prod(self._state_shape[:2]) * game.policy_planes
         x = self._dense(x, "features", self._config.head_width, gain=gain, activation="relu")
@@ -254,7 +251,7 @@ class Networks:
         x = layers.Concatenate()([before, after])
         x = self._linear(x, "change", gain=STATE_GAIN, activation="relu")
         if self._tower:
-            x = _flatten(self._pointwise(x, "planes", HEAD_PLANES, activation="relu"))
+            x = flatten(self._pointwise(x, "planes", HEAD_PLANES, activation="relu"))
         told = self._dense(news, "news", EVENT_UNITS, activation="tanh", gain=1)
         x = self._dense(layers.Concatenate()([x, told]), "code", self._config.chance_codes, gain=1)
         return keras.Model([before, after, news], x, name="encoder")
@@ -262,19 +259,19 @@ class Networks:
     def _moves_by_cell(self, state: Tensor) -> Tensor:
         """A convolutional policy: at each cell, a logit for each kind of move."""
         x = self._pointwise(state, "moves", self._config.width, gain=STATE_GAIN, activation="relu")
-        logits = _flatten(self._pointwise(x, "cells", self._game.policy_planes, gain=0))
+        logits = flatten(self._pointwise(x, "cells", self._game.policy_planes, gain=0))
         if not self._travel:
             return logits
         origins = self._pointwise(x, "origins", PAIR_PLANES, gain=1)
         targets = self._pointwise(x, "targets", PAIR_PLANES, gain=0)
-        return layers.Add()([logits, _apply(self._travel.match, origins, targets)])
+        return layers.Add()([logits, apply(self._travel.match, origins, targets)])
 
     def _cell_votes(self, planes: Tensor) -> Tensor:
         """Logits shared across the board: each action sums the cells that its first plane marks."""
         patterns, marks, _ = self._action_planes()
         marked = patterns[marks[:, 0]].reshape(len(marks), -1).T.copy()
         votes = self._pointwise(planes, "cells", 1, gain=0)
-        return _apply(lambda x: tf.matmul(x, marked), _flatten(votes))
+        return apply(lambda x: tf.matmul(x, marked), flatten(votes))
 
     def _action_planes(self) -> ActionPlanes:
         planes = self._game.action_planes()
@@ -282,13 +279,13 @@ class Networks:
         return planes._replace(patterns=np.broadcast_to(planes.patterns, shape))
 
     def _scaled(self, state: Tensor) -> Tensor:
-        return _apply(lambda x: scale_state(x, self.precision != "float32"), state)
+        return apply(lambda x: scale_state(x, self.precision != "float32"), state)
 
     def _anywhere(self, planes: Tensor) -> Tensor:
         """Each plane's maximum: a line or a threat counts wherever on the board it is."""
         if self.precision != "float32":
-            return _apply(lambda x: _indexed_max(x, [1, 2])[:, 0, 0], planes)
-        return _apply(lambda x: tf.reduce_max(x, (1, 2)), planes)
+            return apply(lambda x: _indexed_max(x, [1, 2])[:, 0, 0], planes)
+        return apply(lambda x: tf.reduce_max(x, (1, 2)), planes)
 
     def _blocks(self, x: Tensor, blocks: int, prefix: str = "") -> Tensor:
         for name in (f"{prefix}block{block}" for block in range(blocks)):
@@ -321,39 +318,6 @@ class Networks:
         return int(self._seeds.integers(1, 2**30))
 
 
-class _Table(layers.Layer):
-    """An embedding. Keras's own exports eight more nodes, for negative indices."""
-
-    def __init__(self, shape: tuple[int, int], initializer: Any, name: str) -> None:
-        super().__init__(name=name)
-        self.rows = self.add_weight(name="rows", shape=shape, initializer=initializer)
-
-    def call(self, index: tf.Tensor) -> tf.Tensor:
-        return tf.gather(tf.convert_to_tensor(self.rows), index)
-
-
-@contextlib.contextmanager
-def _computing_in(precision: str) -> Iterator[None]:
-    before = keras.mixed_precision.global_policy()
-    mixed = precision if precision == "float32" else f"mixed_{precision}"
-    keras.mixed_precision.set_global_policy(mixed)
-    try:
-        yield
-    finally:
-        keras.mixed_precision.set_global_policy(before)
-
-
-def _apply(function: Callable[..., tf.Tensor], *inputs: Tensor) -> Tensor:
-    """In float32. Keras 3 cannot always infer a Lambda's output shape, so TensorFlow does."""
-    specs = [
-        tf.TensorSpec(x.shape, tf.float32 if tf.as_dtype(x.dtype).is_floating else x.dtype)
-        for x in inputs
-    ]
-    shape = tf.function(function, autograph=False).get_concrete_function(*specs).output_shapes
-    layer = layers.Lambda(lambda xs: function(*xs), output_shape=tuple(shape[1:]), dtype="float32")
-    return layer(list(inputs))
-
-
 def _control_features(action: tf.Tensor, controls: Controls) -> tf.Tensor:
     """Continuous controls from -1 to 1, and others one-hot."""
     (low, high), levels = controls.bounds, controls.levels
@@ -381,14 +345,3 @@ def _totals(planes: tf.Tensor) -> tf.Tensor:
     """Each plane's sum, less the mean of those, which would otherwise swamp them."""
     sums = tf.reduce_sum(planes, (1, 2)) / planes.shape[1]
     return sums - tf.reduce_mean(sums, 1, keepdims=True)
-
-
-def _flatten(x: Tensor) -> Tensor:
-    # Unlike Keras's Flatten, this leaves no shape arithmetic in the exported graph.
-    size = int(np.prod(x.shape[1:]))
-    return x if len(x.shape) == 2 else _apply(lambda x: tf.reshape(x, (-1, size)), x)
-
-
-def _tf_variable(weight: Any) -> tf.Variable:
-    """Keras 3 wraps the variable that Keras 2 hands out directly."""
-    return weight if isinstance(weight, tf.Variable) else weight.value

@@ -98,10 +98,10 @@ class RecordedGames(Recordings):
         if ending and result in (None, ending.result):
             rows.kind[-1], rows.search_value[-1], rows.continuation[-2] = Kind.TERMINAL, 0, 0
             rows.reward[-2], result = ending.result * sign[-2], ending.result
-        elif result is not None and not evaluated[-1]:
-            rows.kind[-1], rows.search_value[-1] = Kind.SETTLED, result * sign[-1]
         else:
             rows.kind[-1] = Kind.SETTLED
+            if result is not None and not evaluated[-1]:
+                rows.search_value[-1] = result * sign[-1]
         # With no result, values are known only as far as the last evaluation.
         known = rows.rows if result is not None else np.flatnonzero([True, *evaluated])[-1]
         rows.trace[known - 1] = 0

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from ..envs import MuZeroError
-from ..envs.versions import read_versioned
+from ..envs.versions import indented_json, read_versioned
 from ..inference.model_directory import RUN_MODELS, run_models
 from .checkpoint import read_checkpoint, replacing
 from .config import Config, check_same_run
@@ -52,6 +52,13 @@ def holding(folder: Path) -> Iterator[None]:
             folder.rmdir()
 
 
+def _has_replay(checkpoint: Path) -> bool:
+    if not checkpoint.exists():
+        return False
+    with read_checkpoint(checkpoint) as sections:
+        return "replay" in sections
+
+
 class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser()
@@ -88,7 +95,7 @@ class RunDirectory:
         run_id = (self.run_file.exists() and self._read().id) or uuid.uuid4().hex
         with replacing(self.run_file) as file:
             contents = _RunFile(FORMAT_VERSION, config, run_id)
-            file.write(msgspec.json.format(msgspec.json.encode(contents)))
+            file.write(indented_json(contents))
         return run_id
 
     def _read(self) -> _RunFile:
@@ -98,9 +105,8 @@ class RunDirectory:
         """The checkpoint that holds the embedded replay as it last was."""
         if not self.checkpoint.exists():
             return None
-        with read_checkpoint(self.checkpoint) as sections:
-            if "replay" in sections:
-                return self.checkpoint
+        if _has_replay(self.checkpoint):
+            return self.checkpoint
         say(
             "This run last used Reverb. That replay stays where it is; the embedded one takes over."
         )
@@ -109,18 +115,13 @@ class RunDirectory:
     def saved_replay(self) -> Path:
         """The same checkpoint, for another run to learn from."""
         for path in (self.checkpoint, self._set_aside):
-            if path.exists():
-                with read_checkpoint(path) as sections:
-                    if "replay" in sections:
-                        return path
+            if _has_replay(path):
+                return path
         raise MuZeroError(f"{self.path} has saved no embedded replay, and Reverb's cannot be data")
 
     def set_embedded_replay_aside(self) -> None:
         """Before Reverb takes over: its checkpoints leave the replay out."""
-        if self.checkpoint.exists():
-            with read_checkpoint(self.checkpoint) as sections:
-                if "replay" not in sections:
-                    return
+        if _has_replay(self.checkpoint):
             with self.checkpoint.open("rb") as source, replacing(self._set_aside) as copy:
                 shutil.copyfileobj(source, copy)
             say(f"Reverb takes over from the embedded replay, which is kept in {self._set_aside}.")

@@ -33,12 +33,10 @@ def load_config(source: str | None = None, **overrides: Any) -> Config:
 
     With no source, `data` or `init` chooses its game's preset. Both beat a preset's settings.
     """
-    chosen = {**(_read_source(source, presets=False) if source else {}), **overrides}
-    dictated = _dictated(chosen)
-    if dictated and not source:
+    preset, own = _read_source(source or DEFAULT_PRESET)
+    chosen = {**own, **overrides}
+    if (dictated := _dictated(chosen)) and not source:
         preset = _preset_for(dictated["game"])
-    else:
-        preset = _read_source(source or DEFAULT_PRESET)
     named = chosen.get("game", preset.get("game"))  # By the user, who alone may name code.
     settings = {**preset, **dictated, **chosen, **({"game": named} if named else {})}
     if str(settings.get("unroll_steps")) == "0":
@@ -65,8 +63,8 @@ def load_config(source: str | None = None, **overrides: Any) -> Config:
 
 def _preset_for(game: str) -> dict[str, Any]:
     """The laptop preset's settings, if the game has one, less the game itself."""
-    laptop = (read_settings(PRESETS[name]) for name in PRESETS if "-" not in name)
-    general = read_settings(PRESETS["atari"]) if atari_name(game) else {}
+    laptop = (preset_settings(name) for name in PRESETS if "-" not in name)
+    general = preset_settings("atari") if atari_name(game) else {}
     preset = next((settings for settings in laptop if settings["game"] == game), general)
     return {key: value for key, value in preset.items() if key != "game"}
 
@@ -108,38 +106,37 @@ def _typed(key: str, value: Any) -> Any:
     return value
 
 
-def _read_source(source: str, presets: bool = True) -> dict[str, Any]:
-    """Without `presets`, only what the user's own file says."""
+def _read_source(source: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What a preset says, and what the user's own file says."""
     if source.lower().endswith(".toml"):
-        return read_settings(Path(source).expanduser(), presets)
-    if not presets:
-        return {}
+        return _read_file(Path(source).expanduser())
     if source in PRESETS:
-        return read_settings(PRESETS[source])
+        return preset_settings(source), {}
     if title := atari_name(source):
-        return {**read_settings(PRESETS["atari"]), "game": title}
-    if ":" in source or source in BUILT_IN:
-        return {"game": source}
-    from ..envs.gymnasium_game import registered_ids
+        return {**preset_settings("atari"), "game": title}, {}
+    if ":" not in source and source not in BUILT_IN:
+        from ..envs.gymnasium_game import registered_ids
 
-    if source not in registered_ids():
-        raise unknown("preset or game", source, [*PRESETS, *BUILT_IN, *SCORES, *registered_ids()])
-    return {"game": source}
+        if source not in (ids := registered_ids()):
+            raise unknown("preset or game", source, [*PRESETS, *BUILT_IN, *SCORES, *ids])
+    return {"game": source}, {}
 
 
-def read_settings(path: Path, presets: bool = True) -> dict[str, Any]:
+def preset_settings(name: str) -> dict[str, Any]:
+    if name not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    base, own = _read_file(PRESETS[name])
+    return {**base, **own}
+
+
+def _read_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise MuZeroError(f"cannot read {path}: {error.strerror}") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise MuZeroError(f"{path} is not valid UTF-8 TOML: {error}") from error
-    if "preset" not in settings:
-        return settings
-    base = str(settings.pop("preset"))
-    if base not in PRESETS:
-        raise unknown("preset", base, PRESETS)
-    return {**(read_settings(PRESETS[base]) if presets else {}), **settings}
+    return preset_settings(str(settings.pop("preset"))) if "preset" in settings else {}, settings
 
 
 def _explain(error: msgspec.ValidationError, settings: Mapping[str, Any]) -> MuZeroError:

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from threading import Event
 
-import msgspec
 import reverb
 import tensorflow as tf
 from reverb import rate_limiters, selectors
 
 from ...envs import MuZeroError
-from ...envs.versions import read_versioned
+from ...envs.versions import indented_json, read_versioned
 from ..checkpoint import replacing
 from ..notices import say
 from .addresses import Address, interface_of, is_free
@@ -87,7 +86,7 @@ def serving(job: Job, folder: Path, listen: str, port: int) -> Iterator[Mailbox]
     tables += map(_message_table, (JOB, STATUS, MODEL))
     with listening(tables, folder / "checkpoints", listen, port) as mailbox:
         with replacing(folder / JOB_FILE) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(job)))
+            file.write(indented_json(job))
         if not mailbox.sizes()[JOB]:
             mailbox.post(JOB, job)
         yield mailbox
