@@ -8,10 +8,11 @@ from ..inference.protocols.session import Session, claim_stdout, serve
 
 def protocol_command(kind: type[Session], summary: str) -> click.Command:
     options = options_of(kind.protocol)
+    model = " or ".join(filter(None, ["$MUZERO_MODEL", kind.shipped]))
     flags = [
         click.Option(
             [option.flag, f"option{index}"],
-            help=f"{option.help}  [default: {str(option.default).lower() or '$MUZERO_MODEL'}]",
+            help=f"{option.help}  [default: {str(option.default).lower() or model}]",
             metavar="|".join(option.choices)
             or {bool: "true|false", int: "N", str: "MODEL"}[type(option.default)],
             envvar="MUZERO_MODEL" if option.name == "Model" else None,

@@ -42,7 +42,7 @@ class Option:
 
 # fmt: off
 OPTIONS = [
-    Option("Model", "", "A model directory or a run directory."),
+    Option("Model", "", "A model directory, a run directory, or a shipped model's name."),
     Option("Planner", "default", "What gives the moves in the tree; the model has a default.",
            choices=("default", "learned", "rules")),
     Option("Simulations", 0, "For a move with no clock or other limit; 0 takes the model's.",

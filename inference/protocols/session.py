@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from ...envs import Game, MuZeroError
 from ..clock import Clock
 from ..engine import Engine
+from ..model_directory import SHIPPED
 from ..search import Planner
 from .options import find_option, options_of
 
@@ -18,6 +19,7 @@ MAX_LINE_BYTES = 1 << 20
 class Session(ABC):
     protocol: ClassVar[str]
     plays: ClassVar[str]  # The start of the game's name.
+    shipped: ClassVar[str] = ""  # The model that plays unless another is named.
 
     def __init__(self, send: Callable[[str], object]) -> None:
         """`send` takes whole lines, from any thread."""
@@ -46,9 +48,9 @@ class Session(ABC):
         wanted = tuple(self.options[name] for name in ("Model", "Threads", "Hash", "Device"))
         if not (self._engine and self._loaded == wanted):
             self._engine = None
-            if not wanted[0]:
+            if not (wanted[0] or self.shipped):
                 raise MuZeroError("no model: set the Model option, --model or MUZERO_MODEL")
-            engine = Engine.load(*wanted)
+            engine = Engine.load(wanted[0] or SHIPPED / self.shipped, *wanted[1:])
             if not (name := engine.info.game.name).startswith(self.plays):
                 raise MuZeroError(f"{wanted[0]} is a model for {name}, not for {self.plays}")
             # The first search allocates and warms up, which must not happen on the clock.

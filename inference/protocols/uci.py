@@ -12,7 +12,7 @@ from .universal import UniversalSession
 
 class UciSession(UniversalSession):
     protocol = "uci"
-    plays = "chess"
+    plays = shipped = "chess"
     diagram_word = "fen"
     no_move = "(none)"
 
