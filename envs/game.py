@@ -58,6 +58,10 @@ class GameSpec(msgspec.Struct, frozen=True):
     atari: AtariOptions | None = None
     controls: Controls | None = None
 
+    def __post_init__(self) -> None:
+        if self.controls and self.controls.levels.sum() != self.actions:
+            raise ValueError("the controls' levels do not add up to the actions")
+
     def blank_actions(self, *shape: int) -> np.ndarray:
         """Zeros, as g takes its actions."""
         if self.controls:
@@ -224,8 +228,8 @@ class Game(ABC):
         raise NotImplementedError
 
     def winning_action(self) -> int | None:
-        """In an unfinished game, one that wins at once. A search on the rules asks at every node,
-        so a game gives only those that it can find cheaply."""
+        """In an unfinished `outcome_only` game, one that wins at once. A search on the rules asks
+        at every node, so a game gives only those that it can find cheaply."""
         return None
 
     def first_to_win(self, actions: Iterable[int]) -> int | None:

@@ -50,7 +50,7 @@ class RulesModel:
             step.reward[row], step.discount[row] = reward, self._discount * continuation
             if game.is_over:
                 continue
-            if (winning := game.winning_action()) is None:
+            if not game.spec.outcome_only or (winning := game.winning_action()) is None:
                 live[row] = game
             else:  # No other move matters, and the network is not asked.
                 step.logits[row, winning], step.value[row] = 0, self.win

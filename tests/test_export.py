@@ -10,6 +10,7 @@ from muzero.export.parity import check_parity
 from muzero.inference import Engine
 from muzero.training.config import Config
 from muzero.training.learner import Learner
+from muzero.training.targets import blank_batch
 
 CASES = {
     "mlp": (make_game("CartPole-v1"), {}),
@@ -109,3 +110,19 @@ def test_the_parity_check_notices_stale_weights(exported):
     with pytest.raises(MuZeroError, match="differs from Keras"):
         check_parity(stale, exporter._run_keras)
     shake(learner, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("2048", {"network": "tower", "chance_codes": 3}), ("Pendulum-v1", {"samples": 3})],
+)
+def test_codes_and_controls_train_and_export(name, settings):
+    game, config = (
+        make_game(name),
+        Config(game="", width=4, batch_size=2, unroll_steps=1, **settings),
+    )
+    learner = Learner(game, config, tf.distribute.get_strategy(), xla=False)
+    shake(learner, 0)
+    learner.update(blank_batch(game, config, 2), [0.01], 0)
+    engine = Engine(learner.exporter().snapshot(check=True))
+    assert np.isfinite(game.step(engine.search(game, 20).action).reward)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..envs import Game
+from ..envs import Game, GameSpec
 from ..inference import Engine
 from .config import Config
 from .recordings import Recordings, open_recordings
@@ -26,7 +26,9 @@ class HeldOut:
             if stack := game.frame_stack:
                 observation, lead = stack.stack(observation[None], rows.action[None])[0], stack.lead
             taught = np.flatnonzero((rows.kind == Kind.STEP) & rows.policy.any(axis=1))
-            best = rows.policy_action[taught, rows.policy[taught].argmax(axis=1)]
+            policy = np.zeros((rows.rows, game.spec.actions), np.float32)
+            np.add.at(policy, (taught[:, None], rows.policy_action[taught]), rows.policy[taught])
+            best = _first_choices(policy[taught], game.spec)
             for first in range(0, len(taught), ROWS_AT_ONCE):
                 at, moves = (x[first : first + ROWS_AT_ONCE] for x in (taught, best))
                 self._parts.append((observation[at - lead], moves, rows.value[at]))
@@ -40,10 +42,16 @@ class HeldOut:
         hits, errors = 0, []
         for observation, best, target in self._parts:
             logits, value = engine.model.evaluate(observation.astype(np.float32))
-            hits += int((logits.argmax(axis=1) == best).sum())
+            hits += (_first_choices(logits, engine.info.game) == best).mean(axis=1).sum()
             errors += np.abs(value - target)[~np.isnan(target)].tolist()
         value_error = {"value_error": float(np.mean(errors))} if errors else {}
-        return {"accuracy": hits / self.positions, **value_error}
+        return {"accuracy": float(hits) / self.positions, **value_error}
+
+
+def _first_choices(scores: np.ndarray, spec: GameSpec) -> np.ndarray:
+    """[rows, controls]. Plain actions are one control."""
+    parts = np.split(scores, spec.controls.starts[1:] if spec.controls else [], axis=1)
+    return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
 
 def held_out_of(config: Config) -> HeldOut | None:
