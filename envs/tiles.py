@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .errors import IllegalMoveError, MuZeroError
-from .game import Continuation, Game, GameSpec, Step, Symmetry
+from .game import Continuation, Game, GameSpec, Step, Symmetry, square_symmetries
 from .tile_board import PLANES, TileBoard
 
 MOVES = ("up", "right", "down", "left")
@@ -62,13 +62,10 @@ class Tiles(Game):
         return other
 
     def symmetries(self) -> list[Symmetry]:
-        indices = np.arange(16 * PLANES).reshape(self.spec.observation_shape)
-        views = [(indices, np.arange(4)), (indices[:, ::-1], -np.arange(4))]
-        return [
-            Symmetry(np.rot90(board, turns).ravel(), (actions - turns) % 4)
-            for board, actions in views
-            for turns in range(4)
-        ][1:]
+        """The square's, in their order: turns to the left, then those of the mirror image."""
+        moves = [(side * np.arange(4) - turns) % 4 for side in (1, -1) for turns in range(4)][1:]
+        views = square_symmetries(self.spec)
+        return [view._replace(actions=turned) for view, turned in zip(views, moves, strict=True)]
 
     def __str__(self) -> str:
         tiles = [f"{2**power if power else '.':>6}" for power in self._board.exponents()]
